@@ -1,0 +1,1 @@
+"""Row and feature splits, episode sampling and task banks."""

@@ -1,0 +1,17 @@
+"""The error that users can cause, and help with wording it."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class InputError(ValueError):
+    """A bad file, table or setting. The message names the cause and the fix; commands exit with status 2."""
+
+
+def suggest(word: str, choices: Iterable[str]) -> str:
+    """A sentence that offers the nearest of `choices`, or lists them."""
+    known = list(choices)
+    close = difflib.get_close_matches(word, known, n=1)
+    if close:
+        return f"Did you mean {close[0]!r}?"
+    return f"Choose from: {', '.join(known[:30])}{', ...' if len(known) > 30 else ''}."

@@ -1,0 +1,1 @@
+"""Meta-learning algorithms and their objectives, in torch."""

@@ -1,0 +1,1 @@
+"""Studies: their settings, their units of work, the cell store and the MLflow mirror."""

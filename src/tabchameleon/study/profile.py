@@ -1,0 +1,66 @@
+"""What the pipeline needs to know of a study, whatever its kind."""
+
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from tabchameleon.records import Record
+from tabchameleon.settings import Settings
+from tabchameleon.study.units import Data, Unit
+
+Labels = dict[str, str | int | float]
+
+
+@dataclass(frozen=True)
+class Cell:
+    """One reported result, and one MLflow run.
+
+    Its unit's record has, in `meta`: `metrics` (name -> number), and optionally `curves` (name -> list of
+    [step, value]), `engine` and `device`. Arrays named `weights/...` are logged as the run's weights.
+    """
+
+    labels: Labels  # with at least `method` and `seed`; not part of the unit's key
+    unit: Unit
+
+
+@dataclass(frozen=True)
+class Result:
+    labels: Labels
+    record: Record
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The work of each stage. What a unit needs is computed with it, whether it is listed or not."""
+
+    split: Sequence[Unit]
+    task_bank: Sequence[Unit]
+    pretrain: Sequence[Unit]
+    cells: Sequence[Cell]
+
+
+class Profile(Settings):
+    """One entry under `profiles` in params.yaml. Each kind of study is a subclass."""
+
+    device: Literal["auto", "cpu", "cuda"] = "auto"
+
+    def files(self) -> list[Path]:
+        """The user's files and folders that `fetch` reads. When one changes, the study is stale."""
+        return []
+
+    @abstractmethod
+    def fetch(self) -> dict[str, Record]:
+        """Reads or downloads the data, by name, and refuses what could not be trained on."""
+
+    @abstractmethod
+    def plan(self, data: Mapping[str, Data], fetched: Mapping[str, Record], device: str) -> Plan:
+        """`data` stands for the `fetched` records in units. Units that can use a GPU run on `device`."""
+
+    @abstractmethod
+    def report(self, name: str, results: Sequence[Result], facts: Mapping[str, str], folder: Path) -> None:
+        """Writes index.html, metrics.json, curves.csv (series,step,value) and the tables of results.
+
+        `facts` are about the run, such as its processor and CPU time, and are shown on the page.
+        """
