@@ -1,0 +1,1 @@
+"""Files, OpenML and embedded data, each as one typed `Table`."""
