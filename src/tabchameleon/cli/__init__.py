@@ -1,0 +1,24 @@
+"""The `chameleon` command."""
+
+import sys
+
+import typer
+
+from tabchameleon import telemetry
+from tabchameleon.errors import InputError
+
+app = typer.Typer(
+    help="Few-shot learning across tables whose columns differ.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+
+
+def main() -> None:
+    telemetry.switch_off()
+    try:
+        app()
+    except (InputError, OSError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,3 @@
+from tabchameleon.cli import main
+
+main()
