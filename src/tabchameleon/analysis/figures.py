@@ -1,0 +1,87 @@
+"""The figures of a study of tables."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import EngFormatter, MaxNLocator
+
+from tabchameleon.analysis.style import INK, WIDTH, looks, styled
+
+MAX_FEATURE_TICKS = 16
+
+
+@styled()
+def gain_bars(gains: pd.DataFrame, method: str, baseline: str) -> Figure:
+    """`gains` has the columns `mean` and `std`, and a row for each data set, from the top down."""
+    figure = Figure(figsize=(WIDTH, 0.2 * len(gains) + 0.8))
+    axes = figure.subplots()
+    places = np.arange(len(gains))
+    axes.barh(places, gains["mean"], color=looks([method])[method]["color"], height=0.7)
+    if gains["std"].notna().any():
+        axes.errorbar(gains["mean"], places, xerr=gains["std"], fmt="none", ecolor=INK, elinewidth=0.9)
+    axes.axvline(0, color=INK, linewidth=0.8)
+    axes.set_yticks(places, [_shortened(name, 45) for name in gains.index])
+    axes.set(xlabel=f"Accuracy of {method} minus that of {baseline}", ylim=(len(gains) - 0.4, -0.6))
+    axes.grid(axis="x")
+    return figure
+
+
+@styled()
+def curve_panels(
+    panels: Mapping[str, pd.DataFrame], x_label: str, y_label: str, share_y: bool = False
+) -> Figure:
+    """A panel for each title. Its frame has a row for each step and a column for each method."""
+    look = looks(method for frame in panels.values() for method in frame)
+    figure, grid = _grid(len(panels), 4 if len(panels) > 6 else 3, 1.5 if len(panels) > 6 else 2.3, share_y)
+    for axes, (title, frame) in zip(grid, panels.items(), strict=True):
+        for method, values in frame.items():
+            points = values.dropna()
+            marked = len(panels) <= 6 or len(points) == 1
+            axes.plot(points.index, points, **look[method], markevery=None if marked else [-1])
+        axes.set_title(_shortened(title, 26 if len(panels) > 6 else 36), fontsize=9)
+        axes.xaxis.set(major_locator=MaxNLocator(4, integer=True), major_formatter=EngFormatter(sep=""))
+        axes.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+        axes.grid(axis="y")
+    handles = [Line2D([], [], **properties) for properties in look.values()]
+    figure.legend(
+        handles, list(look), loc="outside upper center", ncols=min(len(look), 2 * len(panels) + 1, 6)
+    )
+    figure.supxlabel(x_label, fontsize=10)
+    figure.supylabel(y_label, fontsize=10)
+    return figure
+
+
+@styled()
+def heat_map_panels(maps: Mapping[str, pd.DataFrame]) -> Figure:
+    """Each frame has a row for each true feature, and a column for each position that it is shifted to."""
+    figure, grid = _grid(len(maps), 2, 3.3)
+    for axes, (title, frame) in zip(grid, maps.items(), strict=True):
+        image = axes.imshow(frame.to_numpy(float), cmap="Blues", vmin=0, vmax=1, interpolation="none")
+        ticks = range(0, len(frame), math.ceil(len(frame) / MAX_FEATURE_TICKS))
+        axes.set_xticks(ticks, [str(tick + 1) for tick in ticks], fontsize=7)
+        names = [f"{_shortened(frame.index[tick], 22)}  {tick + 1}" for tick in ticks]
+        axes.set_yticks(ticks, names, fontsize=7)
+        axes.set(title=_shortened(title, 36), xlabel="Shifted to position", ylabel="True feature")
+        axes.spines[:].set_visible(True)
+    figure.colorbar(image, ax=grid, label="Mean weight", shrink=1 / math.ceil(len(maps) / 2), aspect=30)
+    return figure
+
+
+def _grid(panels: int, most_columns: int, height: float, share_y: bool = False) -> tuple[Figure, list[Axes]]:
+    columns = min(panels, most_columns)
+    rows = math.ceil(panels / columns)
+    figure = Figure(figsize=(WIDTH * max(columns / most_columns, 0.6), height * rows + 0.7))
+    first = figure.add_subplot(rows, columns, 1)
+    shared: dict[str, Any] = {"sharey": first} if share_y else {}
+    return figure, [first, *(figure.add_subplot(rows, columns, n + 1, **shared) for n in range(1, panels))]
+
+
+def _shortened(name: object, width: int) -> str:
+    text = str(name)
+    return text if len(text) <= width else f"{text[: width - 1]}…"

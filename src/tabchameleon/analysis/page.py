@@ -1,0 +1,121 @@
+"""One self-contained HTML page, with each of its tables and figures as files beside it."""
+
+import json
+from collections.abc import Iterable, Mapping
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from tabchameleon.analysis.style import render
+from tabchameleon.files import write_atomically
+from tabchameleon.tables.spreadsheet import csv_text
+
+LATEX = str.maketrans(
+    {character: f"\\{character}" for character in "&%$#_{}"}
+    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
+    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "±": r"$\pm$", "\n": " "}
+    | {"[": "{[}", "*": "{*}"}  # at the start of a row, these would be options of the line break before
+)
+
+
+class Page:
+    """Collects blocks in order; `write` makes index.html. All text is plain, and is escaped here.
+
+    A `name` is a path below the folder, without a suffix, such as `split/accuracy`.
+    """
+
+    def __init__(self, folder: Path, title: str) -> None:
+        self.folder = folder
+        self.title = title
+        self._blocks: list[dict[str, Any]] = []
+
+    def heading(self, text: str, level: int = 2) -> None:
+        self._add("heading", text=text, level=level, anchor=f"section-{len(self._blocks)}")
+
+    def paragraph(self, text: str) -> None:
+        self._add("paragraph", text=text)
+
+    def bullets(self, sentences: Iterable[str], highlighted: bool = False) -> None:
+        if listed := list(sentences):
+            self._add("bullets", sentences=listed, highlighted=highlighted)
+
+    def facts(self, facts: Mapping[str, str]) -> None:
+        self._add("facts", facts=dict(facts))
+
+    def table(
+        self,
+        name: str,
+        frame: pd.DataFrame,
+        caption: str,
+        bold: pd.DataFrame | None = None,
+        folded: bool = False,
+    ) -> None:
+        """Shows the frame with its index as the first column. `bold` is a mask of the same shape."""
+        header = [str(frame.index.name or ""), *map(str, frame.columns)]
+        cells = [[str(label), *map(_cell, row)] for label, *row in frame.itertuples(name=None)]
+        mask = np.zeros(frame.shape, bool) if bold is None else bold.to_numpy(bool)
+        rows = [list(zip(row, [False, *marks], strict=True)) for row, marks in zip(cells, mask, strict=True)]
+        write_atomically(self.folder / f"{name}.csv", csv_text([header, *cells]))
+        write_atomically(self.folder / f"{name}.tex", _latex(header, rows))
+        self._add("table", name=name, caption=caption, header=header, rows=rows, folded=folded)
+
+    def figure(self, name: str, figure: Figure, caption: str) -> None:
+        """Shows a figure that was drawn under `style.styled`."""
+        svg, pdf = render(figure)
+        write_atomically(self.folder / f"{name}.svg", svg)
+        write_atomically(self.folder / f"{name}.pdf", pdf)
+        self._add("figure", name=name, caption=caption, svg=svg)
+
+    def write(self) -> Path:
+        environment = jinja2.Environment(autoescape=True, trim_blocks=True, undefined=jinja2.StrictUndefined)
+        template = environment.from_string(files(__package__).joinpath("page.html.jinja").read_text("utf-8"))
+        path = self.folder / "index.html"
+        write_atomically(path, template.render(title=self.title, blocks=self._blocks))
+        return path
+
+    def _add(self, kind: str, **content: object) -> None:
+        self._blocks.append({"kind": kind, **content})
+
+
+def write_csv(path: Path, frame: pd.DataFrame, decimals: int = 6) -> None:
+    """The frame without its index. Fixed decimals, so that a rerun gives the same bytes."""
+    rows = ([_cell(value, decimals) for value in row] for row in frame.itertuples(index=False, name=None))
+    write_atomically(path, csv_text([frame.columns, *rows]))
+
+
+def write_json(path: Path, content: object) -> None:
+    write_atomically(path, json.dumps(content, indent=2, allow_nan=False) + "\n")
+
+
+def mean_and_std(mean: float, std: float, decimals: int = 3) -> str:
+    """A table cell. One seed has no standard deviation."""
+    return _cell(mean, decimals) if pd.isna(std) else f"{mean:z.{decimals}f} ± {std:.{decimals}f}"
+
+
+def _cell(value: object, decimals: int = 3) -> str:
+    if pd.isna(value):
+        return ""
+    return f"{value:z.{decimals}f}" if isinstance(value, float | np.floating) else str(value)
+
+
+def _latex(header: list[str], rows: list[list[tuple[str, bool]]]) -> str:
+    def line(cells: Iterable[tuple[str, bool]]) -> str:
+        escaped = ((text.translate(LATEX), bold) for text, bold in cells)
+        return " & ".join(rf"\textbf{{{text}}}" if bold else text for text, bold in escaped) + r" \\"
+
+    lines = [
+        r"% Needs \usepackage{booktabs}",
+        rf"\begin{{tabular}}{{l{'r' * (len(header) - 1)}}}",
+        r"\toprule",
+        line((text, False) for text in header),
+        r"\midrule",
+        *map(line, rows),
+        r"\bottomrule",
+        r"\end{tabular}",
+    ]
+    return "\n".join(lines) + "\n"
