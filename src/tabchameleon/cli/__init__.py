@@ -5,6 +5,7 @@ import sys
 import typer
 
 from tabchameleon import telemetry
+from tabchameleon.cli.evaluate import evaluate
 from tabchameleon.errors import InputError
 
 app = typer.Typer(
@@ -13,6 +14,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+app.command()(evaluate)
 
 
 def main() -> None:

@@ -78,16 +78,19 @@ def draw_bank(
     widest = max(part.shape[1] for part in columns)
     padded = [np.pad(part, ((0, 0), (0, widest - part.shape[1])), constant_values=-1) for part in columns]
     support, query = np.concatenate(rows, axis=1)
-    return TaskBank(*(part[: settings.episodes].astype(np.int32) for part in (support, query, np.vstack(padded))))
+    return TaskBank(
+        *(part[: settings.episodes].astype(np.int32) for part in (support, query, np.vstack(padded)))
+    )
 
 
 def _draw_columns(split: Split, share: float | None, rng: np.random.Generator) -> Array:
     if share is None:
         width = min(int(rng.integers(*width_range(len(split.train_columns)))), len(split.test_columns))
     else:
-        width = max(1, round(share * len(split.test_columns)))
+        width = max(1, round(share * min(len(split.train_columns), len(split.test_columns))))
     columns = draw_subsets(split.test_columns, width, BATCH, rng)
     if len(split.held_back):
         extra = min(max(1, width // 5), len(split.held_back))
+        columns = columns[:, : len(split.train_columns) - extra]  # no network takes more than K
         columns = rng.permuted(np.hstack([columns, draw_subsets(split.held_back, extra, BATCH, rng)]), axis=1)
     return columns

@@ -34,5 +34,7 @@ def draw_rows(pools: list[Array], shots: int, parts: int, episodes: int, rng: np
 
     Each set is shuffled, because the aligner reads rows by position and could learn labels from their order.
     """
-    drawn = [draw_subsets(pool, parts * shots, episodes, rng).reshape(episodes, parts, shots) for pool in pools]
+    drawn = [
+        draw_subsets(pool, parts * shots, episodes, rng).reshape(episodes, parts, shots) for pool in pools
+    ]
     return rng.permuted(np.concatenate(drawn, axis=2), axis=2).swapaxes(0, 1)

@@ -19,7 +19,7 @@ class SplitSettings(Settings):
     shots: PositiveInt = 10
     """Support rows of each class in an episode, and as many query rows."""
     test_share: float = Field(0.25, gt=0, lt=1)
-    held_back_share: float = Field(0.2, gt=0, lt=1)
+    held_back_share: float = Field(0.2, gt=0, le=0.5)
     validation: bool = False
     """Draw the task banks from a part of the training rows, and leave the test rows unseen."""
 
@@ -74,8 +74,10 @@ def split_table(dataset: Dataset, mode: Mode, seed: int, settings: SplitSettings
     if settings.validation:
         train_rows, test_rows = _split_rows(train_rows, dataset.labels, settings, rng)
     width = len(dataset.features)
-    if mode == "split" and width < 2:
-        raise InputError("Mode split holds back a feature, so it needs at least two. The table has one.")
+    if mode == "split" and width < 3:
+        raise InputError(
+            f"Mode split needs at least 3 features, and the table has {width}. Use mode no_split."
+        )
     count = max(1, int(settings.held_back_share * width)) if mode == "split" else 0
     order = stream(seed, mode, "features").permutation(width)
     columns = np.sort(order[count:])
@@ -90,7 +92,9 @@ def split_across(source: Dataset, test: Dataset) -> Split:
             f"but they have {len(test.classes)} and {len(source.classes)}."
         )
     rows, test_rows = np.arange(len(source.labels)), np.arange(len(test.labels))
-    return Split(rows, test_rows, np.arange(len(source.features)), np.arange(len(test.features)), np.arange(0))
+    return Split(
+        rows, test_rows, np.arange(len(source.features)), np.arange(len(test.features)), np.arange(0)
+    )
 
 
 def _test_count(rows: int, settings: SplitSettings) -> int:

@@ -27,5 +27,7 @@ def indices(name: str, array: Array, allowed: range, *shape: int | None) -> Arra
         raise ValueError(f"{name} must be integers, but are {array.dtype}.")
     low, high = int(array.min()), int(array.max())
     if low not in allowed or high not in allowed:
-        raise ValueError(f"{name} must lie from {allowed.start} to {allowed.stop - 1}, but span {low} to {high}.")
+        raise ValueError(
+            f"{name} must lie from {allowed.start} to {allowed.stop - 1}, but span {low} to {high}."
+        )
     return np.require(array, np.int32, "CW")

@@ -24,7 +24,12 @@ class FusedEngine:
         self._workspace = lru_cache(maxsize=4)(Workspace)
 
     def train_aligner(
-        self, net: Architecture, weights: Array, values: Array, settings: PretrainSettings, rng: np.random.Generator
+        self,
+        net: Architecture,
+        weights: Array,
+        values: Array,
+        settings: PretrainSettings,
+        rng: np.random.Generator,
     ) -> Array:
         weights = floats("The aligner's weights", weights, net.aligner_size)
         work = Reordering(net, weights, floats("values", values, None, net.features))
@@ -39,12 +44,16 @@ class FusedEngine:
     ) -> MetaBatches:
         counts = np.bincount(indices("labels", labels, range(len(labels)), None))
         if features < 1 or not 0 < shots <= counts.min():
-            raise ValueError(f"Cannot draw {shots} shots of {features} features: a class has {counts.min()} rows.")
+            raise ValueError(
+                f"Cannot draw {shots} shots of {features} features: a class has {counts.min()} rows."
+            )
         low, high = width_range(features)
         rows = np.empty((steps * batch, shots * len(counts)), np.int32)
         columns = np.empty((steps * batch, high - 1), np.int32)
         by_class, starts = np.argsort(labels, kind="stable").astype(np.int32), np.append(0, np.cumsum(counts))
-        sampling.draw_episodes(rows, columns, by_class, starts, np.arange(features, dtype=np.int32), _seed(rng))
+        sampling.draw_episodes(
+            rows, columns, by_class, starts, np.arange(features, dtype=np.int32), _seed(rng)
+        )
         widths = rng.integers(low, high, size=steps)
         return MetaBatches(rows.reshape(steps, batch, -1), columns.reshape(steps, batch, -1), widths)
 
@@ -62,7 +71,9 @@ class FusedEngine:
         rows = indices("rows", batches.rows, range(len(values)), None, settings.batch, net.rows)
         features = range(min(values.shape[1], net.features))
         columns = indices("columns", batches.columns, features, len(rows), settings.batch, None)
-        widths = indices("widths", batches.widths, range(1, min(columns.shape[2], net.features) + 1), len(rows))
+        widths = indices(
+            "widths", batches.widths, range(1, min(columns.shape[2], net.features) + 1), len(rows)
+        )
         weights = floats("weights", state.weights, net.size).copy()
         moments = in_lanes(floats("moments", state.moments, 2, settings.batch, net.size).transpose(1, 2, 0))
         reptile.meta_train(
@@ -83,7 +94,9 @@ class FusedEngine:
         updates = state.updates + len(rows) * settings.inner_steps
         return MetaState(weights, from_lanes(moments, settings.batch).transpose(2, 0, 1).copy(), updates)
 
-    def predict(self, net: Architecture, state: MetaState, episodes: Episodes, steps: int, rate: float) -> Array:
+    def predict(
+        self, net: Architecture, state: MetaState, episodes: Episodes, steps: int, rate: float
+    ) -> Array:
         support = floats("support", episodes.support, None, net.rows, None)
         count, _, width = support.shape
         query = in_lanes(floats("query", episodes.query, *support.shape).swapaxes(1, 2))

@@ -86,7 +86,9 @@ class Reordering:
         return view(self._arrays[-1])
 
     def _dense(self, layer: str, rows: int, width: int) -> Dense:
-        parts = [view(of[f"{layer}.{part}"]) for of in (self.weights, self.gradient) for part in ("weight", "bias")]
+        parts = [
+            view(of[f"{layer}.{part}"]) for of in (self.weights, self.gradient) for part in ("weight", "bias")
+        ]
         return Dense(*parts, *(self._matrix(rows, width) for _ in range(2)))
 
     def unpadded(self, parts: dict[str, Array]) -> Array:
@@ -153,7 +155,9 @@ def train_epoch(net: Aligner, order: Array, rate: float, updates: int) -> None:
                 put(net.block, n, j, get(net.table, order[step * rows + n], j))
         scalar_product(first.out, x, first.weight, repeated(first.bias))
         layers.relu(first.out, features)
-        scalar_product(second.out, _scalars(first.out, second.weight.rows), second.weight, repeated(second.bias))
+        scalar_product(
+            second.out, _scalars(first.out, second.weight.rows), second.weight, repeated(second.bias)
+        )
         layers.relu(second.out, features)
         scalar_product(third.out, _scalars(second.out, third.weight.rows), third.weight, repeated(third.bias))
         _position_loss_backward(third.out, third.d_out)

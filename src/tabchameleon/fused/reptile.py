@@ -41,7 +41,9 @@ def classify(net: Network, width: int, logits: Matrix) -> None:
 
 
 @kernel
-def _load(net: Network, values: Array, labels: Array, rows: Array, columns: Array, width: int, first: int) -> None:
+def _load(
+    net: Network, values: Array, labels: Array, rows: Array, columns: Array, width: int, first: int
+) -> None:
     """Puts the episodes from `first` on into the lanes."""
     shift = net.aligner3.out
     if net.alignment < FROZEN:

@@ -12,7 +12,9 @@ from numba.extending import models, register_model
 
 from tabchameleon.fused.jit import instruction
 
-WIDE = "+avx512f" in (binding.get_host_cpu_features().flatten() if config.CPU_FEATURES is None else config.CPU_FEATURES)
+WIDE = "+avx512f" in (
+    binding.get_host_cpu_features().flatten() if config.CPU_FEATURES is None else config.CPU_FEATURES
+)
 LANES = 16 if WIDE else 8
 
 Vec = Any
@@ -91,7 +93,9 @@ def exp(builder: Builder, x: Value) -> Value:
     # Adding 1.5 * 2**23 rounds to a whole number and leaves it, with the exponent's bias, in the low bits.
     magic = _all(1.5 * 2**23 + 127)
     rounded = fma(builder, x, _all(1 / math.log(2)), magic)
-    power = builder.bitcast(builder.shl(builder.bitcast(rounded, INTS), ir.Constant(INTS, [23] * LANES)), FLOATS)
+    power = builder.bitcast(
+        builder.shl(builder.bitcast(rounded, INTS), ir.Constant(INTS, [23] * LANES)), FLOATS
+    )
     rest = fma(builder, builder.fsub(rounded, magic), _all(-math.log(2)), x)
     series = _all(1 / math.factorial(6))
     for degree in reversed(range(6)):

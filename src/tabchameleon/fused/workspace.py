@@ -50,7 +50,11 @@ class Workspace:
     def _parameters(self, layer: str, *parts: str) -> list[Matrix]:
         """The layer's weights, then their gradients. A network without an aligner never reads that one's."""
         names = [f"{layer}.{part}" for part in parts]
-        return [view(of[name]) if name in of else zeros() for of in (self._weights, self._gradient) for name in names]
+        return [
+            view(of[name]) if name in of else zeros()
+            for of in (self._weights, self._gradient)
+            for name in names
+        ]
 
     def _dense(self, layer: str, rows: int, columns: int) -> Dense:
         outputs = [self._matrix(rows, columns), self._matrix(rows, columns)]
@@ -58,7 +62,11 @@ class Workspace:
 
     def _hidden(self, layer: str, rows: int, columns: int) -> Hidden:
         # Batch norm runs down the columns.
-        outputs = [self._matrix(1, columns), self._matrix(rows, columns, True), self._matrix(rows, columns, True)]
+        outputs = [
+            self._matrix(1, columns),
+            self._matrix(rows, columns, True),
+            self._matrix(rows, columns, True),
+        ]
         return Hidden(*self._parameters(layer, "weight", "scale", "shift"), *outputs)
 
 

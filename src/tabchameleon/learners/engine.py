@@ -65,7 +65,12 @@ class Engine(Protocol):
     """`values` are float32 [rows, K] and `labels` [rows]. No method changes its arguments."""
 
     def train_aligner(
-        self, net: Architecture, weights: Array, values: Array, settings: PretrainSettings, rng: np.random.Generator
+        self,
+        net: Architecture,
+        weights: Array,
+        values: Array,
+        settings: PretrainSettings,
+        rng: np.random.Generator,
     ) -> Array:
         """Reordering training: the aligner's weights, before and after."""
 
@@ -84,5 +89,7 @@ class Engine(Protocol):
     ) -> MetaState:
         """One Reptile step for each of the batches."""
 
-    def predict(self, net: Architecture, state: MetaState, episodes: Episodes, steps: int, rate: float) -> Array:
+    def predict(
+        self, net: Architecture, state: MetaState, episodes: Episodes, steps: int, rate: float
+    ) -> Array:
         """Logits [E, N, C] of the query rows, after `steps` on the support rows."""

@@ -16,7 +16,9 @@ Loss = Callable[[Tensor], Tensor]
 """Weights [B, size] -> the sum of the B episodes' losses, so that each episode gets its own gradient."""
 
 
-def episode_loss(net: Architecture, x: Tensor, labels: Tensor, columns: Tensor | None, weights: Tensor) -> Tensor:
+def episode_loss(
+    net: Architecture, x: Tensor, labels: Tensor, columns: Tensor | None, weights: Tensor
+) -> Tensor:
     """A `Loss` for x [B, N, F] and labels [B, N]."""
     logits = classify(net, weights, x, columns)
     return functional.cross_entropy(logits.mT, labels, reduction="sum") / labels.shape[1]

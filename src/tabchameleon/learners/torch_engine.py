@@ -27,7 +27,12 @@ class TorchEngine:
         return torch.tensor(array, device=self.device, dtype=torch.long if array.dtype.kind == "i" else None)
 
     def train_aligner(
-        self, net: Architecture, weights: Array, values: Array, settings: PretrainSettings, rng: np.random.Generator
+        self,
+        net: Architecture,
+        weights: Array,
+        values: Array,
+        settings: PretrainSettings,
+        rng: np.random.Generator,
     ) -> Array:
         table = self.tensor(values)
         whole_blocks = len(values) // net.rows * net.rows
@@ -65,15 +70,20 @@ class TorchEngine:
     ) -> MetaState:
         y = self.tensor(labels)
         losses: Iterator[Loss] = (
-            partial(episode_loss, net, x, y[rows], columns) for x, rows, columns in self.gather(values, batches)
+            partial(episode_loss, net, x, y[rows], columns)
+            for x, rows, columns in self.gather(values, batches)
         )
         adam = Adam(settings.inner_rate, self.tensor(state.moments), state.updates)
         weights = reptile(self.tensor(state.weights), losses, adam, settings)
         return MetaState(weights.cpu().numpy(), adam.moments.cpu().numpy(), adam.updates)
 
-    def predict(self, net: Architecture, state: MetaState, episodes: Episodes, steps: int, rate: float) -> Array:
+    def predict(
+        self, net: Architecture, state: MetaState, episodes: Episodes, steps: int, rate: float
+    ) -> Array:
         weights, moments = map(self.tensor, state.for_episodes(episodes))
         columns = None if episodes.columns is None else self.tensor(episodes.columns)
-        loss = partial(episode_loss, net, self.tensor(episodes.support), self.tensor(episodes.labels), columns)
+        loss = partial(
+            episode_loss, net, self.tensor(episodes.support), self.tensor(episodes.labels), columns
+        )
         weights = adapt(weights, loss, Adam(rate, moments, state.updates), steps)
         return classify(net, weights, self.tensor(episodes.query), columns).cpu().numpy()

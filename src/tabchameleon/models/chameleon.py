@@ -5,6 +5,7 @@ episodes, N the rows, F an episode's columns, K the shared features and C the cl
 """
 
 import math
+from collections.abc import Mapping
 
 import torch
 from torch import Tensor
@@ -12,7 +13,7 @@ from torch.nn import functional
 
 from tabchameleon.models.architecture import NORM_EPSILON, Architecture, Shapes
 
-Weights = dict[str, Tensor]
+Weights = Mapping[str, Tensor]
 
 
 def unpack(flat: Tensor, shapes: Shapes) -> Weights:
@@ -49,12 +50,19 @@ def embed(weights: Weights, x: Tensor) -> Tensor:
         # With the episodes' units side by side, one call of torch's fast batch norm serves them all.
         z = (x @ weights[f"{layer}.weight"]).transpose(0, 1)
         scale, shift = weights[f"{layer}.scale"].flatten(), weights[f"{layer}.shift"].flatten()
-        normal = functional.batch_norm(z.flatten(1), None, None, scale, shift, training=True, eps=NORM_EPSILON)
+        normal = functional.batch_norm(
+            z.flatten(1), None, None, scale, shift, training=True, eps=NORM_EPSILON
+        )
         x = normal.relu().view(z.shape).transpose(0, 1)
     return x
+
+
+def base_logits(weights: Weights, x: Tensor) -> Tensor:
+    """The base network: x [B, N, K] -> [B, N, C]."""
+    return _dense(weights, "head", embed(weights, x))
 
 
 def classify(net: Architecture, flat: Tensor, x: Tensor, columns: Tensor | None = None) -> Tensor:
     """Weights [B, size] and x [B, N, F] -> logits [B, N, C]."""
     weights = unpack(flat, net.shapes)
-    return _dense(weights, "head", embed(weights, align(net, weights, x, columns)))
+    return base_logits(weights, align(net, weights, x, columns))

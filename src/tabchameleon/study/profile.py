@@ -39,12 +39,17 @@ class Plan:
     task_bank: Sequence[Unit]
     pretrain: Sequence[Unit]
     cells: Sequence[Cell]
+    embed: Sequence[Unit] = ()
 
 
 class Profile(Settings):
     """One entry under `profiles` in params.yaml. Each kind of study is a subclass."""
 
     device: Literal["auto", "cpu", "cuda"] = "auto"
+
+    @property
+    def wanted_device(self) -> str:
+        return self.device
 
     def files(self) -> list[Path]:
         """The user's files and folders that `fetch` reads. When one changes, the study is stale."""
@@ -53,6 +58,10 @@ class Profile(Settings):
     @abstractmethod
     def fetch(self) -> dict[str, Record]:
         """Reads or downloads the data, by name, and refuses what could not be trained on."""
+
+    def notes(self, fetched: Mapping[str, Record]) -> list[str]:
+        """What the user should know about the data, such as classes that were left out."""
+        return []
 
     @abstractmethod
     def plan(self, data: Mapping[str, Data], fetched: Mapping[str, Record], device: str) -> Plan:

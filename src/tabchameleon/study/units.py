@@ -71,4 +71,6 @@ class Data(Unit):
     digest: str
 
     def compute(self, load: Load, advance: Advance) -> Record:
-        raise InputError("A downloaded data set is missing or damaged. Run `dvc repro --force` to fetch it again.")
+        raise InputError(
+            "A downloaded data set is missing or damaged. Run `dvc repro --force` to fetch it again."
+        )

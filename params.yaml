@@ -1,0 +1,104 @@
+# `make study PROFILE=name` selects a profile and runs it. docs/studies.md lists every key.
+profile: quick
+
+profiles:
+  # Offline, in a few minutes. Its budget was chosen with `split: {validation: true}`.
+  quick:
+    datasets: [breast_cancer, digits, diabetes_progression, anes96, randhie, modechoice]
+    methods: &paper_methods [scratch, pad, untrained, frozen, chameleon, oracle, logistic]
+    episodes: 160
+    pretrain: {epochs: 300, rate: 0.001}
+    meta: {steps: 600, rate: 0.5}
+
+  # The Chameleon paper. Its settings are the defaults.
+  paper:
+    datasets: &paper_datasets
+      - {name: letter, source: {openml: 6}}
+      - {name: mfeat-morphological, source: {openml: 18}}
+      - {name: cmc, source: {openml: 23}}
+      - {name: pendigits, source: {openml: 32}}
+      - {name: diabetes, source: {openml: 37}}
+      - {name: tic-tac-toe, source: {openml: 50}}
+      - {name: vehicle, source: {openml: 54}}
+      - {name: electricity, source: {openml: 151}}
+      - {name: wine_quality, source: {openml: 287}}
+      - {name: vowel, source: {openml: 307}}
+      - {name: analcatdata_dmft, source: {openml: 469}}
+      - {name: MagicTelescope, source: {openml: 1120}}
+      - {name: banknote-authentication, source: {openml: 1462}, modes: [no_split]}
+      - {name: blood-transfusion-service-center, source: {openml: 1464}, modes: [no_split]}
+      - {name: ilpd, source: {openml: 1480}}
+      - {name: phoneme, source: {openml: 1489}}
+      - {name: wall-robot-navigation, source: {openml: 1497}}
+      - {name: wdbc, source: {openml: 1510}}
+      - {name: abalone, source: {openml: 1557}}
+      - {name: GesturePhaseSegmentationProcessed, source: {openml: 4538}}
+      - {name: wilt, source: {openml: 40983}}
+      - {name: segment, source: {openml: 40984}}
+      - {name: jungle_chess_2pcs_raw_endgame_complete, source: {openml: 41027}}
+    methods: *paper_methods
+    beside_published: true
+
+  cross_table:
+    datasets:
+      - &hearts_to_diabetes
+        name: hearts_to_diabetes
+        source: [heart_cleveland, heart_hungarian]
+        test: {openml: 37}
+        test_classes: [tested_positive, tested_negative]  # disease, healthy
+        encoding: codes
+        min_max: true
+      - &fashion_to_mnist
+        name: fashion_to_mnist
+        source: {images: fashion_mnist, width: 64}
+        test: {images: mnist, width: 32}
+    methods: [scratch, pad, untrained, frozen, chameleon, logistic]
+    beside_published: true
+
+  # Chameleon+ against the paper's method and the baselines. Develop on transfer_dev.
+  transfer:
+    datasets: *paper_datasets
+    methods: [chameleon, logistic, extra_trees, chameleon_plus]
+    episodes: 200
+
+  transfer_dev:
+    datasets: *paper_datasets
+    methods: &transfer_methods [logistic, extra_trees, chameleon_plus]
+    seeds: [0]
+    episodes: 96
+    split: {validation: true}
+
+  # Each hospital left out in turn, as it is and then in other units and codes.
+  # Switzerland has 8 healthy patients, so it is only a source.
+  hospitals:
+    datasets:
+      - &cleveland
+        name: cleveland
+        source: [heart_hungarian, heart_va_long_beach, heart_switzerland]
+        test: heart_cleveland
+        encoding: codes
+        column_share: 0.8
+      - &hungarian
+        <<: *cleveland
+        name: hungarian
+        source: [heart_cleveland, heart_va_long_beach, heart_switzerland]
+        test: heart_hungarian
+      - &long_beach
+        <<: *cleveland
+        name: long_beach
+        source: [heart_cleveland, heart_hungarian, heart_switzerland]
+        test: heart_va_long_beach
+      - {<<: *cleveland, name: cleveland_recoded, distort: true}
+      - {<<: *hungarian, name: hungarian_recoded, distort: true}
+      - {<<: *long_beach, name: long_beach_recoded, distort: true}
+    methods: *transfer_methods
+    episodes: 200
+
+  useless_priors:
+    datasets:
+      - *hearts_to_diabetes
+      - *fashion_to_mnist
+      - {name: noise_to_diabetes, source: noise, test: {openml: 37}}
+      - {name: noise_to_wdbc, source: noise, test: {openml: 1510}}
+    methods: *transfer_methods
+    episodes: 200

@@ -1,0 +1,59 @@
+"""`chameleon evaluate`"""
+
+import json
+import sys
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from tabchameleon.errors import InputError
+
+
+def evaluate(
+    table: Annotated[Path, typer.Argument(help="A CSV, TSV, Parquet, ARFF or xlsx file.")],
+    target: Annotated[str, typer.Option(help="The column of labels.")],
+    method: Annotated[str, typer.Option(help="A method's name, or a classifier's import path.")],
+    mode: Annotated[
+        Literal["no_split", "split"], typer.Option(help="split holds features back.")
+    ] = "no_split",
+    seed: Annotated[int, typer.Option(min=0)] = 0,
+    engine: Annotated[
+        Literal["auto", "torch", "fused"], typer.Option(help="auto: fused, or torch on a GPU.")
+    ] = "auto",
+    meta_steps: Annotated[int, typer.Option(min=0)] = 20_000,
+    pretrain_epochs: Annotated[int, typer.Option(min=0)] = 4000,
+    episodes: Annotated[int, typer.Option(min=1, help="Test episodes.")] = 1600,
+    no_header: Annotated[bool, typer.Option("--no-header", help="The target is then a position.")] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+) -> None:
+    """Train and score one method on one table, with the paper's settings."""
+    from tabchameleon.methods.registry import check_name
+    from tabchameleon.progress import progress_bar
+    from tabchameleon.study.tabular.profile import TabularProfile
+    from tabchameleon.study.tabular.single import evaluate_cell
+
+    source = {"file": table, "target": target, "header": not no_header}
+    profile = TabularProfile.model_validate(
+        {
+            "datasets": [{"name": str(table), "source": source}],
+            "methods": [check_name(method)],
+            "modes": [mode],
+            "seeds": [seed],
+            "engine": engine,
+            "episodes": episodes,
+            "meta": {"steps": meta_steps},
+            "pretrain": {"epochs": pretrain_epochs},
+        }
+    )
+    fetched = profile.fetch()
+    for note in profile.notes(fetched):
+        print(note, file=sys.stderr)
+    try:
+        with progress_bar(method) as advance:
+            metrics = evaluate_cell(profile, fetched, advance)
+    except FloatingPointError as error:
+        raise InputError(f"{table}: {error}") from error
+    print(
+        json.dumps(metrics) if as_json else f"accuracy {metrics['accuracy']:.4f}  loss {metrics['loss']:.4f}"
+    )

@@ -1,0 +1,1 @@
+"""What a study compares, all behind the protocol in `method`. `registry` lists them."""

@@ -1,0 +1,72 @@
+"""Chameleon+ in a study: the very estimator that users get, on tables without names."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tabchameleon.episodes.bank import Episodes
+from tabchameleon.methods.method import Context, Method, Predictor, Shape, Training
+from tabchameleon.records import Array, Record
+
+
+def _table(values: Array, categorical: Array) -> Any:
+    if not categorical.any():
+        return values
+    return pd.DataFrame(
+        {i: pd.Categorical(column) if categorical[i] else column for i, column in enumerate(values.T)}
+    )
+
+
+class ChameleonPlus(Method):
+    kind = "chameleon_plus"
+
+    @property
+    def learns(self) -> bool:
+        return True
+
+    def training_seconds(self, shape: Shape) -> float:
+        return 3.0
+
+    def episode_seconds(self, shape: Shape) -> float:
+        return 0.005 + 2e-5 * shape.shots * shape.classes * shape.features
+
+    def train(self, context: Context, training: Training) -> Record:
+        from tabchameleon.transfer import Prior
+
+        table = training.table
+        labels = np.array(table.classes)[table.labels]
+        sites = [table.sites == site for site in np.unique(table.sites)]
+        sources = [(_table(table.values[rows], table.categorical), labels[rows]) for rows in sites]
+        prior = Prior.learn(sources, random_state=context.seed).to_record()
+        return Record({"prior": prior.meta}, prior.arrays)
+
+    def predictor(self, context: Context, trained: Record) -> Predictor:
+        from tabchameleon.transfer import ChameleonClassifier, Prior
+
+        prior = Prior.from_record(Record(trained.meta["prior"], trained.arrays))
+        names = np.array(context.classes)
+
+        def predict_one(support: Array, labels: Array, query: Array, categorical: Array) -> Any:
+            model = ChameleonClassifier(prior, random_state=context.seed)
+            model.fit(_table(support, categorical), names[labels])
+            order = [list(model.classes_).index(name) for name in names]
+            return model.predict_proba(_table(query, categorical))[:, order]
+
+        def predict(episodes: Episodes) -> Array:
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore", UserWarning)  # 20 rows often miss a category
+                return np.stack(
+                    list(
+                        map(
+                            predict_one,
+                            episodes.support,
+                            episodes.labels,
+                            episodes.query,
+                            episodes.categorical,
+                        )
+                    )
+                )
+
+        return predict

@@ -1,0 +1,108 @@
+"""Reading and validating params.yaml."""
+
+from pathlib import Path
+from typing import Any, get_args
+
+from pydantic import BaseModel, ValidationError
+from ruamel.yaml import YAML, YAMLError
+
+from tabchameleon.errors import InputError, suggest
+from tabchameleon.files import replacing
+from tabchameleon.study.profile import Profile
+from tabchameleon.study.tabular.profile import TabularProfile
+from tabchameleon.study.target_models import TargetModelsProfile
+
+STUDIES: dict[str, type[Profile]] = {"tabular": TabularProfile, "target_models": TargetModelsProfile}
+TOP_KEYS = ("profile", "profiles")
+
+
+def load_profile(path: Path, name: str | None = None) -> tuple[str, Profile]:
+    """The named or else the selected profile. All are validated, so that a slip shows at once."""
+    params = _read(path, YAML(typ="safe"))
+    profiles = {key: _validate(path, key, value) for key, value in params["profiles"].items()}
+    name = str(params["profile"]) if name is None else name
+    if name not in profiles:
+        raise InputError(f"{path} has no profile called {name!r}. {suggest(name, profiles)}")
+    return name, profiles[name]
+
+
+def select_profile(path: Path, name: str) -> None:
+    """Sets `profile`, and keeps the rest of the file as it is."""
+    load_profile(path, name)
+    yaml = YAML()
+    yaml.preserve_quotes, yaml.width = True, 4096
+    yaml.indent(mapping=2, sequence=4, offset=2)
+    params = _read(path, yaml)
+    if params["profile"] != name:
+        params["profile"] = name
+        with replacing(path) as scratch:
+            yaml.dump(params, scratch)
+
+
+def _read(path: Path, yaml: YAML) -> Any:
+    try:
+        params = yaml.load(path.read_bytes())
+    except FileNotFoundError:
+        raise InputError(
+            f"There is no {path}. Go to a workspace, or make one with `chameleon init`."
+        ) from None
+    except YAMLError as error:
+        raise InputError(f"{path} is not valid YAML: {error}") from error
+    for key in params if isinstance(params, dict) else ():
+        if key not in TOP_KEYS:
+            raise InputError(f"{path}: unknown key {key!r}. {suggest(str(key), TOP_KEYS)}")
+    if (
+        not isinstance(params, dict)
+        or "profile" not in params
+        or not isinstance(params.get("profiles"), dict)
+    ):
+        raise InputError(
+            f"{path} needs the keys `profile` (a name) and `profiles` (the settings under each name)."
+        )
+    return params
+
+
+def _validate(path: Path, name: object, settings: Any) -> Profile:
+    where = f"{path}: profiles.{name}"
+    # The name becomes a folder, and a part of DVC's dotted paths.
+    if not isinstance(name, str) or not name.replace("-", "_").isidentifier() or name == "published":
+        raise InputError(f"{where}: a profile's name is letters, digits, _ and -, and is not 'published'.")
+    study = str(settings.get("study", "tabular")) if isinstance(settings, dict) else "tabular"
+    if study not in STUDIES:
+        raise InputError(f"{where}.study: there is no study called {study!r}. {suggest(study, STUDIES)}")
+    try:
+        return STUDIES[study].model_validate(settings)
+    except ValidationError as error:
+        raise InputError(explain(error, STUDIES[study], f"{where}.")) from None
+
+
+def explain(error: ValidationError, model: type[BaseModel], prefix: str = "") -> str:
+    """One line for each cause."""
+    lines = []
+    problems = error.errors()
+    for problem in problems:
+        location = problem["loc"]
+        if problem["type"] == "too_short" and any(
+            o["loc"][: len(location)] == location for o in problems if o is not problem
+        ):
+            continue  # only because its members failed
+        if problem["type"] == "extra_forbidden":
+            text = f"unknown key. {suggest(str(location[-1]), _keys(model, location[:-1]))}"
+        elif problem["type"] in ("value_error", "missing"):
+            text = problem["msg"].removeprefix("Value error, ")
+        else:
+            text = f"{problem['msg']}, but is {problem['input']!r}."
+        lines.append(f"{prefix}{'.'.join(map(str, location))}".rstrip(".") + f": {text}")
+    return "\n".join(lines)
+
+
+def _keys(model: type[BaseModel], location: tuple[int | str, ...]) -> list[str]:
+    """The keys that are allowed at `location`."""
+    for part in location:
+        if part in model.model_fields:
+            kinds = [model.model_fields[str(part)].annotation]
+            for kind in kinds:
+                if isinstance(kind, type) and issubclass(kind, BaseModel):
+                    model = kind
+                kinds += get_args(kind)
+    return list(model.model_fields)

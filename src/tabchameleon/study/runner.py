@@ -1,0 +1,175 @@
+"""Finds the units that the store lacks, and has them computed in batches."""
+
+import resource
+import sys
+import time
+import traceback
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+from threadpoolctl import threadpool_limits
+
+from tabchameleon.errors import InputError
+from tabchameleon.progress import Advance, silent
+from tabchameleon.records import Record
+from tabchameleon.study.store import Store
+from tabchameleon.study.units import Load, Unit
+
+BATCH_SECONDS = 10.0
+
+Failures = dict[str, str]
+"""A unit's key -> why it has no result."""
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Units that are independent of each other, and whose needs are in the store."""
+
+    units: tuple[Unit, ...]
+
+    @property
+    def gpu(self) -> bool:
+        return self.units[0].gpu
+
+    @property
+    def cost(self) -> float:
+        return sum(unit.cost for unit in self.units)
+
+
+Executor = Callable[[Sequence[Batch]], Iterable[tuple[Batch, Failures]]]
+"""Gets the batches' results into the store, somewhere, and yields each batch as it ends."""
+
+
+class StudyError(RuntimeError):
+    """Some work could not be done. Everything else was, and is kept."""
+
+
+def with_needs(units: Iterable[Unit], stop_at: Callable[[Unit], bool] = lambda _: False) -> list[Unit]:
+    """The units and all that they need, each once and after its needs, less those to `stop_at`."""
+    seen: set[str] = set()
+
+    def visit(unit: Unit) -> Iterator[Unit]:
+        if unit.key not in seen:
+            seen.add(unit.key)
+            if not stop_at(unit):
+                for need in unit.needs:
+                    yield from visit(need)
+                yield unit
+
+    return [found for unit in units for found in visit(unit)]
+
+
+def missing(units: Iterable[Unit], store: Store) -> list[Unit]:
+    return with_needs(units, lambda unit: store.find(unit.key) is not None)
+
+
+def run_unit(unit: Unit, load: Load, advance: Advance = silent) -> Record:
+    """On one thread, so that the result does not depend on how many cores there are."""
+    torch = sys.modules.get("torch")
+    threads = torch.get_num_threads() if torch else 1
+    start = time.process_time()
+    try:
+        if torch:
+            torch.set_num_threads(1)
+        record = unit.compute(load, advance)
+    finally:
+        if torch:
+            torch.set_num_threads(threads)
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+    usage = {"cpu_seconds": time.process_time() - start, "peak_megabytes": peak}
+    return Record(record.meta | {"usage": usage}, record.arrays)
+
+
+def run_batch(batch: Batch, read: Callable[[str], Record], write: Callable[[str, Record], None]) -> Failures:
+    """One unit's failure does not stop the others."""
+    failures: Failures = {}
+    cached = lru_cache(maxsize=8)(read)
+    with threadpool_limits(1):
+        for unit in batch.units:
+            try:
+                write(unit.key, run_unit(unit, lambda need: cached(need.key)))
+            except (InputError, OSError, FloatingPointError) as error:
+                failures[unit.key] = str(error)
+            except Exception:
+                failures[unit.key] = traceback.format_exc(limit=-4)
+    return failures
+
+
+def compute(
+    units: Sequence[Unit],
+    store: Store,
+    executor: Executor,
+    advance: Advance = silent,
+    names: Mapping[str, str] | None = None,
+    batch_seconds: float = BATCH_SECONDS,
+) -> int:
+    """Computes what is missing, and returns how many units that was. `names`, by key, are for errors."""
+    due = missing(units, store)
+    total = sum(unit.cost for unit in due)
+    failures: Failures = {}
+    for wave in _waves(due):
+        for unit in wave:
+            causes = [failures[need.key] for need in unit.needs if need.key in failures]
+            if causes:
+                failures[unit.key] = causes[0]
+        ready = [unit for unit in wave if unit.key not in failures]
+        for batch, failed in executor(_batches(ready, batch_seconds)):
+            failures |= failed
+            advance(batch.cost / total)
+    if failures:
+        raise StudyError(_summary(units, failures, names or {}))
+    return len(due)
+
+
+def compute_here(units: Sequence[Unit], store: Store, advance: Advance = silent) -> int:
+    """In this process, one unit after another."""
+
+    def executor(batches: Sequence[Batch]) -> Iterator[tuple[Batch, Failures]]:
+        return ((batch, run_batch(batch, store.read, store.write)) for batch in batches)
+
+    return compute(units, store, executor, advance)
+
+
+def _waves(due: Sequence[Unit]) -> list[list[Unit]]:
+    """Each wave needs only earlier ones."""
+    depths: dict[str, int] = {}
+    waves: dict[int, list[Unit]] = defaultdict(list)
+    for unit in due:
+        depths[unit.key] = max((depths.get(need.key, -1) for need in unit.needs), default=-1) + 1
+        waves[depths[unit.key]].append(unit)
+    return [waves[depth] for depth in sorted(waves)]
+
+
+def _batches(units: Sequence[Unit], seconds: float) -> list[Batch]:
+    """The longest first, so that no worker is left alone with a long one at the end."""
+    batches = []
+    for gpu in (True, False):
+        group = [unit for unit in units if unit.gpu == gpu]
+        limit = min(seconds, max(seconds / 20, sum(unit.cost for unit in group) / 16))
+        members: list[Unit] = []
+        cost = 0.0
+        for unit in group:
+            members.append(unit)
+            cost += unit.cost
+            if cost >= limit or unit is group[-1]:
+                batches.append(Batch(tuple(members)))
+                members, cost = [], 0.0
+    return sorted(batches, key=lambda batch: -batch.cost)
+
+
+def _summary(units: Sequence[Unit], failures: Failures, names: Mapping[str, str]) -> str:
+    by_cause: dict[str, list[str]] = defaultdict(list)
+    for unit in units:
+        if unit.key in failures:
+            by_cause[failures[unit.key]].append(names.get(unit.key, unit.key))
+    count = sum(map(len, by_cause.values()))
+    lines = [
+        f"{count} of {len(units)} results are missing. The others are kept, and a rerun computes only these."
+    ]
+    for cause, lost in list(by_cause.items())[:10]:
+        lines.append(
+            f"- {'; '.join(lost[:3])}{f' and {len(lost) - 3} more' if len(lost) > 3 else ''}: {cause}"
+        )
+    return "\n".join(lines)

@@ -1,0 +1,113 @@
+"""Meta-training a method, and scoring it on a task bank."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from tabchameleon.episodes.bank import Episodes, TaskBank
+from tabchameleon.episodes.distortion import distort
+from tabchameleon.episodes.streams import stream
+from tabchameleon.methods.method import Checkpoint, Method, Predictor, Training
+from tabchameleon.progress import Advance, silent
+from tabchameleon.records import Array, Record
+from tabchameleon.study.tabular.preparation import Banking, OnSplit, Pretraining, Problem
+from tabchameleon.study.units import Load
+
+INNER_CURVE_STEPS = (0, 1, 3, 10, 30, 100)
+SMALLEST_PROBABILITY = 1e-7
+
+
+def score(
+    predict: Predictor, batches: Iterable[tuple[Episodes, Array]], advance: Advance = silent
+) -> dict[str, float]:
+    """Accuracy and cross-entropy on the query rows. `advance` is told the episodes done."""
+    correct, chances = [], []
+    for episodes, labels in batches:
+        probabilities = predict(episodes)
+        if not np.isfinite(probabilities).all():
+            raise FloatingPointError("The predictions diverged. Lower the rates, or rescale huge values.")
+        correct.append(probabilities.argmax(axis=2) == labels)
+        chances.append(np.take_along_axis(probabilities, labels[..., None], axis=2).astype(np.float64))
+        advance(len(labels))
+    loss = -np.log(np.concatenate(chances).clip(SMALLEST_PROBABILITY)).mean()
+    return {"accuracy": float(np.concatenate(correct).mean()), "loss": float(loss)}
+
+
+@dataclass(frozen=True)
+class _WithMethod(OnSplit):
+    method: Method
+
+    @property
+    def gpu(self) -> bool:
+        return self.method.hardware.engine != "numpy"
+
+    def batches(self, problem: Problem, bank: Record) -> Iterator[tuple[Episodes, Array]]:
+        for episodes, labels in TaskBank.from_record(bank).batches(problem.test, self.method.sees_columns):
+            columns = None if episodes.columns is None else problem.positions[episodes.columns]
+            yield replace(episodes, columns=columns), labels
+
+
+@dataclass(frozen=True)
+class MetaTraining(_WithMethod):
+    """Apart from its scoring, so that studies with task banks of different sizes share it."""
+
+    kind = "trained"
+    aligner: Pretraining | None
+    curve_bank: Banking | None  # test episodes that are only watched: nothing is chosen by them
+
+    @property
+    def cost(self) -> float:
+        return self.method.training_seconds(self.split.shape)
+
+    def compute(self, load: Load, advance: Advance) -> Record:
+        problem = self.problem(load)
+        watched = list(self.batches(problem, load(self.curve_bank))) if self.curve_bank else []
+        curves: dict[str, list[tuple[int, float]]] = {}
+
+        def watch(checkpoint: Checkpoint) -> None:
+            step, after = checkpoint.step, checkpoint.predict_after
+            for name, value in score(checkpoint.predict, watched).items():
+                curves.setdefault(f"curve_{name}", []).append((step, value))
+            if after and step in (0, checkpoint.last_step // 4, checkpoint.last_step):
+                inner = [(steps, score(after(steps), watched[:1])["loss"]) for steps in INNER_CURVE_STEPS]
+                curves[f"inner_loss_from_{step}"] = inner
+
+        pretrained = load(self.aligner) if self.aligner else Record()
+        training = Training(problem.training, pretrained.arrays.get("aligner"), watch, advance)
+        record = self.method.train(problem.context, training)
+        return Record(record.meta | {"curves": curves}, record.arrays)
+
+
+@dataclass(frozen=True)
+class Scoring(_WithMethod):
+    """A cell. Its record has all that the report and MLflow show of it."""
+
+    kind = "cell"
+    trained: MetaTraining | None
+    aligner: Pretraining | None
+    bank: Banking
+    distort: bool
+
+    @property
+    def cost(self) -> float:
+        return 0.05 + self.bank.settings.episodes * self.method.episode_seconds(self.split.shape)
+
+    def compute(self, load: Load, advance: Advance) -> Record:
+        problem, trained = self.problem(load), load(self.trained) if self.trained else Record()
+        batches = self.batches(problem, load(self.bank))
+        if self.distort:
+            rng = stream(self.split.seed, self.split.mode, "distortion")
+            batches = ((distort(episodes, rng), labels) for episodes, labels in batches)
+        predict = self.method.predictor(problem.context, trained)
+        metrics = score(predict, batches, lambda done: advance(done / self.bank.settings.episodes))
+        meta = {
+            "metrics": metrics,
+            "curves": trained.meta.get("curves", {}),
+            **self.method.hardware.model_dump(),
+        }
+        arrays = {name: array for name, array in trained.arrays.items() if name.startswith("weights/")}
+        if self.aligner:
+            pretrained = load(self.aligner)
+            meta["features"], arrays["heat_map"] = pretrained.meta["features"], pretrained.arrays["heat_map"]
+        return Record(meta, arrays)

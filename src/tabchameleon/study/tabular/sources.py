@@ -1,0 +1,134 @@
+"""The data set entries of a profile, and fetching them."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from pydantic import Field, PositiveInt, field_validator, model_validator
+
+from tabchameleon.episodes.dataset import Dataset, Encoding, encode
+from tabchameleon.episodes.split import Mode
+from tabchameleon.episodes.streams import stream
+from tabchameleon.errors import InputError, suggest
+from tabchameleon.records import Record
+from tabchameleon.settings import Settings
+from tabchameleon.tables.builtin import BUILTIN, load_builtin, load_grey_images
+from tabchameleon.tables.openml import load_openml
+from tabchameleon.tables.read import read_table
+from tabchameleon.tables.table import Table
+
+IMAGES = ("mnist", "fashion_mnist")
+NOISE = "noise"
+
+
+class Source(Settings):
+    """Where one table comes from. A bare name stands for `{builtin: name}`."""
+
+    builtin: str | None = None
+    openml: PositiveInt | None = None
+    sha256: str | None = None
+    file: Path | None = None
+    target: str | int | None = None
+    header: bool = True
+    images: str | None = None
+    width: PositiveInt = 32
+    """Of the CNN that embeds `images`, which is trained for `epochs`."""
+    epochs: PositiveInt = 2
+
+    @model_validator(mode="before")
+    @classmethod
+    def _bare_name(cls, value: Any) -> Any:
+        return {"builtin": value} if isinstance(value, str) else value
+
+    @model_validator(mode="after")
+    def _one_origin(self) -> Self:
+        own_keys = {
+            "builtin": (),
+            "openml": ("sha256",),
+            "file": ("target", "header"),
+            "images": ("width", "epochs"),
+        }
+        origins = [key for key in own_keys if getattr(self, key) is not None]
+        if len(origins) != 1:
+            raise ValueError(f"A source needs exactly one of: {', '.join(own_keys)}.")
+        if stray := self.model_fields_set - {*origins, *own_keys[origins[0]]}:
+            raise ValueError(f"{min(stray)!r} does not go with {origins[0]!r}.")
+        if self.file is not None and self.target is None:
+            raise ValueError("A file needs a target: the name of its column of labels.")
+        for name, known in ((self.builtin, (*BUILTIN, NOISE)), (self.images, IMAGES)):
+            if name is not None and name not in known:
+                raise ValueError(f"There is no data set called {name!r}. {suggest(name, known)}")
+        return self
+
+    def table(self) -> Table:
+        if self.openml is not None:
+            return load_openml(self.openml, self.sha256)
+        if self.file is not None:
+            return read_table(self.file, str(self.target), self.header)
+        if self.builtin == NOISE:
+            rng = stream(0, NOISE)
+            return Table(pd.DataFrame(rng.normal(size=(1000, 13))), pd.Series(rng.integers(2, size=1000)))
+        return load_builtin(str(self.builtin))
+
+    def image_record(self) -> Record:
+        images, labels, is_train = load_grey_images(str(self.images))
+        return Record(arrays={"images": images, "labels": labels.astype(np.int32), "is_train": is_train})
+
+
+class Entry(Settings):
+    """A source table, or several stacked by column name, and optionally another table for the test episodes."""
+
+    name: str = Field(min_length=1)
+    source: tuple[Source, ...] = Field(min_length=1)
+    test: Source | None = None
+    test_classes: tuple[str, ...] | None = None
+    """The test table's classes in the order of the source's, which are sorted. By default they are sorted too."""
+    modes: tuple[Mode, ...] | None = None
+    encoding: Encoding = "one_hot"
+    min_max: bool = False
+    column_share: float | None = Field(None, gt=0, le=1)
+    distort: bool = False
+
+    @model_validator(mode="before")
+    @classmethod
+    def _bare_name(cls, value: Any) -> Any:
+        return {"name": value, "source": value} if isinstance(value, str) else value
+
+    @field_validator("source", mode="before")
+    @classmethod
+    def _one_or_more(cls, value: Any) -> Any:
+        return value if isinstance(value, list | tuple) else [value]
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.modes is not None and any(
+            (mode == "cross") != (self.test is not None) for mode in self.modes
+        ):
+            raise ValueError("An entry with a test table runs in mode cross, and no other entry does.")
+        if len(self.source) > 1 and any(source.images for source in self.source):
+            raise ValueError("Images cannot be stacked with other sources.")
+        if self.test_classes and (self.test is None or self.test.images):
+            raise ValueError("test_classes needs a test table.")
+        return self
+
+    @property
+    def sides(self) -> dict[str, tuple[Source, ...]]:
+        """Its sources, by the name that they are fetched under."""
+        return {f"{self.name}/source": self.source} | (
+            {f"{self.name}/test": (self.test,)} if self.test else {}
+        )
+
+    def dataset(self, sources: tuple[Source, ...]) -> Dataset:
+        return encode([source.table() for source in sources], self.encoding, self.min_max)
+
+    def in_class_order(self, test: Dataset) -> Dataset:
+        if self.test_classes is None:
+            return test
+        if sorted(self.test_classes) != list(test.classes):
+            raise InputError(
+                f"test_classes must list the test table's classes, which are {list(test.classes)}."
+            )
+        position = np.array([self.test_classes.index(name) for name in test.classes], np.int32)
+        return replace(test, labels=position[test.labels], classes=self.test_classes)
