@@ -6,6 +6,7 @@ import typer
 
 from tabchameleon import telemetry
 from tabchameleon.cli.evaluate import evaluate
+from tabchameleon.cli.init import init
 from tabchameleon.errors import InputError
 
 app = typer.Typer(
@@ -15,6 +16,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.command()(evaluate)
+app.command()(init)
 
 
 def main() -> None:

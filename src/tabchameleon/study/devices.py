@@ -1,6 +1,15 @@
 """Choosing where torch runs."""
 
+import os
+from pathlib import Path
+
 from tabchameleon.errors import InputError
+
+
+def device_clues() -> dict[str, object]:
+    """What decides the best device, found without the seconds that importing torch takes."""
+    names = ("CHAMELEON_POOLS", "CHAMELEON_DASK_SCHEDULER", "CUDA_VISIBLE_DEVICES")
+    return {name: os.environ.get(name, "") for name in names} | {"driver": Path("/dev/nvidiactl").exists()}
 
 
 def best_device(wanted: str = "auto") -> str:

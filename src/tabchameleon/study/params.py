@@ -10,9 +10,8 @@ from tabchameleon.errors import InputError, suggest
 from tabchameleon.files import replacing
 from tabchameleon.study.profile import Profile
 from tabchameleon.study.tabular.profile import TabularProfile
-from tabchameleon.study.target_models import TargetModelsProfile
 
-STUDIES: dict[str, type[Profile]] = {"tabular": TabularProfile, "target_models": TargetModelsProfile}
+STUDIES: dict[str, type[Profile]] = {"tabular": TabularProfile}
 TOP_KEYS = ("profile", "profiles")
 
 

@@ -28,15 +28,17 @@ def is_alive(process: psutil.Process) -> bool:
         return False
 
 
-def end_with_parent(generations: int = 1) -> None:
-    """Ends this process and its descendants as soon as one of that many ancestors is gone, even by SIGKILL."""
-    ancestors = psutil.Process().parents()[:generations]
+def end_with_parent() -> None:
+    """Ends this process and its descendants as soon as its parent is gone, even by SIGKILL."""
+    ancestors = [psutil.Process().parent()]
+    if ancestors[0].name().endswith("sh") and "-c" in ancestors[0].cmdline():
+        ancestors.append(ancestors[0].parent())  # a shell that only stands between us
 
     def watch() -> None:
         while all(map(is_alive, ancestors)):
             time.sleep(0.2)
         for child in psutil.Process().children():
-            stop_tree(child, patience=2)
+            stop_tree(child, patience=1)
         os._exit(1)
 
     threading.Thread(target=watch, daemon=True).start()

@@ -37,6 +37,9 @@ class Batch:
     def cost(self) -> float:
         return sum(unit.cost for unit in self.units)
 
+    def failed(self, cause: str) -> Failures:
+        return {unit.key: cause for unit in self.units}
+
 
 Executor = Callable[[Sequence[Batch]], Iterable[tuple[Batch, Failures]]]
 """Gets the batches' results into the store, somewhere, and yields each batch as it ends."""
@@ -147,7 +150,7 @@ def _batches(units: Sequence[Unit], seconds: float) -> list[Batch]:
     batches = []
     for gpu in (True, False):
         group = [unit for unit in units if unit.gpu == gpu]
-        limit = min(seconds, max(seconds / 20, sum(unit.cost for unit in group) / 16))
+        limit = min(seconds, max(seconds / 5, sum(unit.cost for unit in group) / 16))
         members: list[Unit] = []
         cost = 0.0
         for unit in group:

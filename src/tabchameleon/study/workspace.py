@@ -13,6 +13,7 @@ from tabchameleon.errors import InputError
 from tabchameleon.files import write_atomically
 from tabchameleon.progress import progress_bar
 from tabchameleon.study import provenance
+from tabchameleon.study.devices import device_clues
 from tabchameleon.study.params import load_profile
 from tabchameleon.study.profile import Plan, Profile, Result
 from tabchameleon.study.runner import BATCH_SECONDS, Executor, compute, with_needs
@@ -60,29 +61,34 @@ class Workspace:
         )
 
     def check(self) -> None:
-        """Fingerprints what DVC cannot list as dependencies: the installed library, and the user's files."""
+        """Fingerprints what DVC cannot list as dependencies: the library, users' files, and the GPUs."""
         files = {str(path): provenance.fingerprint(self.root / path) for path in self.profile.files()}
-        self._write_index("check", library=provenance.library_fingerprint(), files=files)
+        self._write_index(
+            "check", library=provenance.library_fingerprint(), files=files, devices=device_clues()
+        )
 
-    def download(self) -> None:
+    def download(self, device: str) -> None:
+        """Fetches the data, and fixes the device that all later stages plan for."""
         fetched = self.profile.fetch()
         data = {name: Data(record.digest()) for name, record in fetched.items()}
-        self.profile.plan(data, fetched, "cpu")  # so that what cannot be planned fails before any training
+        self.profile.plan(data, fetched, device)  # so that what cannot be planned fails before any training
         for name, record in fetched.items():
             Store(self.folder("download")).write(data[name].key, record)
         notes = self.profile.notes(fetched)
         for note in notes:
             print(note, file=sys.stderr)
-        self._write_index("download", data={name: unit.digest for name, unit in data.items()}, notes=notes)
+        digests = {name: unit.digest for name, unit in data.items()}
+        self._write_index("download", data=digests, notes=notes, device=device)
 
-    def plan(self, device: str) -> Plan:
-        data = {name: Data(digest) for name, digest in self.index("download")["data"].items()}
-        return self.profile.plan(
-            data, {name: self.store.read(unit.key) for name, unit in data.items()}, device
-        )
+    def plan(self) -> Plan:
+        index = self.index("download")
+        data = {name: Data(digest) for name, digest in index["data"].items()}
+        fetched = {name: self.store.read(unit.key) for name, unit in data.items()}
+        return self.profile.plan(data, fetched, index["device"])
 
-    def run(self, stage: Stage, plan: Plan, executor: Executor, batch_seconds: float = BATCH_SECONDS) -> int:
+    def run(self, stage: Stage, executor: Executor, batch_seconds: float = BATCH_SECONDS) -> int:
         """Computes what the stage lacks, fills its folder, and returns how many units it computed."""
+        plan = self.plan()
         units = stage_units(plan, stage)
         names = {cell.unit.key: provenance.title(cell.labels) for cell in plan.cells}
         with progress_bar(stage) as advance:

@@ -1,0 +1,44 @@
+PYTHON ?= python3
+VENV ?= .venv
+PORT ?= 4200
+BIN := $(abspath $(VENV))/bin
+INSTALLED := $(VENV)/.installed
+export PATH := $(BIN):$(PATH)
+export DO_NOT_TRACK := true
+
+.PHONY: run study publish serve ui install lint test test-all
+
+run: $(INSTALLED)  ## the quick study
+	"$(BIN)/python" -m flows.pipeline quick
+
+study: $(INSTALLED)  ## make study PROFILE=paper
+	"$(BIN)/python" -m flows.pipeline $(PROFILE)
+
+publish: $(INSTALLED)  ## copy a report to reports/published/
+	"$(BIN)/python" -m flows.publish $(PROFILE)
+
+serve: $(INSTALLED)  ## a Prefect server, its workers and the deployments
+	exec "$(BIN)/python" -m flows.serve $(PORT)
+
+ui: $(INSTALLED)  ## `mlflow ui` without telemetry, in a tenth of the memory
+	MLFLOW_DISABLE_TELEMETRY=true MLFLOW_MODEL_CATALOG_URI= MLFLOW_SERVER_ENABLE_JOB_EXECUTION=false \
+		"$(BIN)/mlflow" ui --host 127.0.0.1 --workers 1
+
+install: $(INSTALLED)
+
+lint: $(INSTALLED)
+	"$(BIN)/ruff" check .
+	"$(BIN)/ruff" format --check .
+	"$(BIN)/mypy"
+	"$(BIN)/lint-imports"
+
+test: lint
+	"$(BIN)/pytest" -n 2 --dist worksteal
+
+test-all: lint  ## also the slow tests: real workers, clusters, kills and installs
+	"$(BIN)/pytest" -m ""
+
+$(INSTALLED): pyproject.toml constraints.txt
+	test -x "$(BIN)/python" || $(PYTHON) -m venv $(VENV)
+	"$(BIN)/python" -m pip install --quiet --constraint constraints.txt --editable ".[dask,dev]"
+	touch $@

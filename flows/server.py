@@ -1,0 +1,84 @@
+"""A Prefect server on 127.0.0.1, with its database in this workspace."""
+
+import socket
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+import httpx
+from prefect.settings import PREFECT_API_URL, get_current_settings, temporary_settings
+
+from flows.guarded import running
+from tabchameleon.errors import InputError
+from tabchameleon.study.runner import StudyError
+
+FOLDER = Path(".prefect")
+STARTUP_SECONDS = 180
+
+
+@contextmanager
+def prefect_api() -> Iterator[None]:
+    """Uses the server that Prefect is set to use, or else starts a light one for this block."""
+    with ExitStack() as stack:
+        if (url := get_current_settings().api.url) is None:
+            url = stack.enter_context(local_server(free_port(), full=False))
+            stack.enter_context(temporary_settings({PREFECT_API_URL: url}))
+            stack.callback(_deliver_records)
+        elif not _answers(url):
+            raise InputError(f"No Prefect server answers at {url}. Start it, or unset PREFECT_API_URL.")
+        yield
+
+
+@contextmanager
+def local_server(port: int, full: bool) -> Iterator[str]:
+    """Yields the API's address. A `full` server also has the web page, and the services that workers need."""
+    FOLDER.mkdir(exist_ok=True)
+    name = "server" if full else "temporary"
+    database, created = FOLDER.resolve() / f"{name}.db", FOLDER / f"{name}.created"
+    if not created.exists():
+        for part in FOLDER.glob(f"{name}.db*"):
+            part.unlink()  # it was killed while it created its tables
+    url = f"http://127.0.0.1:{port}/api"
+    settings = {
+        "PREFECT_API_URL": url,
+        "PREFECT_SERVER_DATABASE_CONNECTION_URL": f"sqlite+aiosqlite:///{database}",
+        "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "false",
+        "PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "WARNING",
+    }
+    command = ["prefect", "server", "start"]
+    if not full:
+        command = ["uvicorn", "--factory", "prefect.server.api.server:create_app", "--no-access-log"]
+        settings |= {"PREFECT_UI_ENABLED": "false", "PREFECT__SERVER_EPHEMERAL": "1"}
+    with (
+        (FOLDER / f"{name}.log").open("wb") as log,
+        running(*command, "--host", "127.0.0.1", "--port", str(port), log=log, **settings) as server,
+    ):
+        deadline = time.monotonic() + STARTUP_SECONDS
+        while not _answers(url):
+            if server.poll() is not None or time.monotonic() > deadline:
+                raise StudyError(f"The Prefect server did not start on port {port}. See {log.name}.")
+            time.sleep(0.2)
+        created.touch()
+        yield url
+
+
+def _answers(url: str) -> bool:
+    with suppress(httpx.HTTPError):
+        # Any answer will do: a server with a password refuses this request.
+        return not httpx.get(f"{url}/health", timeout=30, verify=url.startswith("https")).is_server_error
+    return False
+
+
+def free_port(port: int = 0) -> int:
+    with socket.create_server(("127.0.0.1", port)) as listener:
+        return int(listener.getsockname()[1])
+
+
+def _deliver_records() -> None:
+    """Prefect sends logs and task records in the background, and would wait at exit for a server that is gone."""
+    from prefect.events.worker import EventsWorker
+    from prefect.logging.handlers import APILogWorker
+
+    for worker in (APILogWorker, EventsWorker):
+        worker.drain_all(timeout=10)

@@ -1,0 +1,38 @@
+"""Running a stage from the command line."""
+
+import os
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from tabchameleon.errors import InputError
+from tabchameleon.files import write_atomically
+from tabchameleon.study.processes import end_with_parent
+from tabchameleon.study.runner import StudyError
+
+LAST_ERROR = Path("work/last_error.txt")
+"""How a stage's message gets past DVC, to the pipeline's flow run."""
+
+
+@contextmanager
+def plain_errors() -> Iterator[None]:
+    """Turns what a user can mend into one message and status 2."""
+    if "DVC_STAGE" in os.environ:
+        end_with_parent()  # or a killed `dvc repro` would leave this stage writing beside the next one
+    try:
+        yield
+    except (InputError, StudyError, OSError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        with suppress(OSError):
+            write_atomically(LAST_ERROR, str(error))
+        sys.exit(2)
+    except KeyboardInterrupt:
+        sys.exit(130)
+
+
+def run_flow(flow: Callable[[], object]) -> None:
+    from flows.server import prefect_api
+
+    with plain_errors(), prefect_api():
+        flow()

@@ -1,0 +1,1 @@
+"""Prefect tasks, and the dispatcher that turns their `gpu` tag into a place to run."""
