@@ -45,7 +45,10 @@ def curve_panels(
             marked = len(panels) <= 6 or len(points) == 1
             axes.plot(points.index, points, **look[method], markevery=None if marked else [-1])
         axes.set_title(_shortened(title, 26 if len(panels) > 6 else 36), fontsize=9)
-        axes.xaxis.set(major_locator=MaxNLocator(4, integer=True), major_formatter=EngFormatter(sep=""))
+        axes.xaxis.set(
+            major_locator=MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]),
+            major_formatter=EngFormatter(sep=""),
+        )
         axes.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
         axes.grid(axis="y")
     handles = [Line2D([], [], **properties) for properties in look.values()]
@@ -60,12 +63,14 @@ def curve_panels(
 @styled()
 def heat_map_panels(maps: Mapping[str, pd.DataFrame]) -> Figure:
     """Each frame has a row for each true feature, and a column for each position that it is shifted to."""
-    figure, grid = _grid(len(maps), 2, 3.3)
+    figure, grid = _grid(len(maps), 2, 2.9)
     for axes, (title, frame) in zip(grid, maps.items(), strict=True):
-        image = axes.imshow(frame.to_numpy(float), cmap="Blues", vmin=0, vmax=1, interpolation="none")
+        image = axes.imshow(
+            frame.to_numpy(float), cmap="Blues", vmin=0, vmax=1, interpolation="none", aspect="auto"
+        )
         ticks = range(0, len(frame), math.ceil(len(frame) / MAX_FEATURE_TICKS))
         axes.set_xticks(ticks, [str(tick + 1) for tick in ticks], fontsize=7)
-        names = [f"{_shortened(frame.index[tick], 22)}  {tick + 1}" for tick in ticks]
+        names = [f"{_shortened(frame.index[tick], 22)} ({tick + 1})" for tick in ticks]
         axes.set_yticks(ticks, names, fontsize=7)
         axes.set(title=_shortened(title, 36), xlabel="Shifted to position", ylabel="True feature")
         axes.spines[:].set_visible(True)

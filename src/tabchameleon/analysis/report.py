@@ -175,12 +175,14 @@ def _add_gain(page: Page, name: str, rows: pd.DataFrame, method: str, baselines:
     """Compares `method`, seed by seed, with whichever baseline has the better mean on each data set."""
     mean = _wide(rows, "accuracy")
     better = mean.loc[mean[method].notna(), baselines].dropna(how="all").idxmax(axis=1)
-    by_seed = rows.groupby(["dataset", "seed", "method"])["accuracy"].mean().unstack()
-    paired = {dataset: by_seed.loc[dataset].pipe(_minus, method, rival) for dataset, rival in better.items()}
-    gains = pd.DataFrame(paired).agg(["mean", "std"]).T if paired else pd.DataFrame(columns=["mean", "std"])
-    if gains.empty:
-        return gains
-    gains = gains.assign(baseline=better).sort_values("mean", ascending=False, kind="stable")
+    by_seed = rows.groupby(["dataset", "method", "seed"])["accuracy"].mean().unstack()
+    paired = {
+        name: by_seed.loc[(name, method)] - by_seed.loc[(name, rival)] for name, rival in better.items()
+    }
+    if not paired:
+        return pd.DataFrame()
+    gains = pd.DataFrame(paired).agg(["mean", "std"]).T.assign(baseline=better)
+    gains = gains.sort_values("mean", ascending=False, kind="stable")
     rival = baselines[0] if len(baselines) == 1 else f"the better of {listed(baselines)}"
     page.paragraph(
         f"{method} gains {gains['mean'].mean():+.3f} on average over {rival}, and is ahead on "
@@ -190,10 +192,6 @@ def _add_gain(page: Page, name: str, rows: pd.DataFrame, method: str, baselines:
     whiskers = " Whiskers: one standard deviation over seeds." if gains["std"].notna().any() else ""
     page.figure(name, gain_bars(gains, method, rival), f"Gain of {method} over {rival}.{whiskers}")
     return gains.rename_axis("dataset")
-
-
-def _minus(scores: pd.DataFrame, method: str, rival: str) -> pd.Series:
-    return scores[method] - scores[rival]
 
 
 def _add_curves(page: Page, mode: str, rows: pd.DataFrame) -> None:

@@ -2,6 +2,7 @@
 
 import pandas as pd
 from matplotlib.figure import Figure
+from matplotlib.transforms import offset_copy
 
 from tabchameleon.analysis.page import Page, write_json
 from tabchameleon.analysis.statistics import ALPHA, Comparison, PostHoc
@@ -49,7 +50,7 @@ def diagram(mean_ranks: pd.Series, test: PostHoc, critical_difference: float | N
     depth = first_label + on_left - 0.5
     labels = [f"{method} ({rank:.2f})" for method, rank in mean_ranks.items()]
     margins = 2 * INCHES_PER_LETTER * max(map(len, labels))
-    figure = Figure(figsize=(max(5.0, 0.3 * methods) + margins, INCHES_PER_LINE * depth + 0.95))
+    figure = Figure(figsize=(max(5.0, 0.3 * methods) + margins, INCHES_PER_LINE * depth + 1.1))
     axes = figure.subplots()
     edge = 0.03 * (methods - 1)
     axes.set(xlim=(1 - edge, methods + edge), ylim=(depth, 0), xticks=range(1, methods + 1), yticks=[])
@@ -57,9 +58,11 @@ def diagram(mean_ranks: pd.Series, test: PostHoc, critical_difference: float | N
     axes.spines[["left", "bottom"]].set_visible(False)
     axes.spines["top"].set(visible=True, bounds=(1, methods))
     ruler = "" if critical_difference is None else f", critical difference {critical_difference:.3f}"
-    axes.set_title(f"Mean rank ({test.name}{ruler})", pad=22 if ruler else 8)
+    axes.set_title(f"Mean rank ({test.name}{ruler})", y=1, pad=34 if ruler else 24)
     if critical_difference is not None and critical_difference <= methods - 1:
-        axes.plot([1, 1 + critical_difference], [-1.25, -1.25], color=INK, marker="|", clip_on=False)
+        above_ticks = offset_copy(axes.transData, figure, y=24, units="points")
+        ends = [1, 1 + critical_difference]
+        axes.plot(ends, [0, 0], color=INK, marker="|", markersize=7, transform=above_ticks, clip_on=False)
 
     look = looks(mean_ranks.index)
     for place, (method, rank) in enumerate(mean_ranks.items()):
@@ -71,6 +74,6 @@ def diagram(mean_ranks: pd.Series, test: PostHoc, critical_difference: float | N
         text_x = x - edge / 2 if left else x + edge / 2
         axes.text(text_x, y, labels[place], ha="right" if left else "left", va="center", fontsize=10)
     for level, (first, last) in enumerate(groups):
-        ends = [mean_ranks.iloc[first] - edge / 3, mean_ranks.iloc[last] + edge / 3]
+        ends = [mean_ranks.iloc[first] - edge / 6, mean_ranks.iloc[last] + edge / 6]
         axes.plot(ends, [0.55 + 0.45 * level] * 2, color=INK, linewidth=3, solid_capstyle="round", zorder=3)
     return figure

@@ -130,7 +130,7 @@ def _check(scores: pd.DataFrame) -> None:
 
 
 def _whole_numbers(merits: pd.DataFrame, largest: Array) -> pd.DataFrame:
-    """Scaled and rounded, so that 0.3 - 0.2 ties with 0.2 - 0.1, and an error rate ranks like its accuracy."""
+    """Scaled and rounded, so that 0.3 - 0.2 ties with 0.2 - 0.1, and error rates rank like accuracies."""
     return (merits * 10.0 ** (DIGITS - np.ceil(np.log10(np.maximum(largest, 1e-280))))).round()
 
 

@@ -1,6 +1,7 @@
 """What a comparison shows, and what it cannot show, in plain sentences."""
 
 import itertools
+import math
 from collections.abc import Iterable
 
 from tabchameleon.analysis.statistics import ALPHA, Comparison, PostHoc
@@ -62,20 +63,18 @@ def _pairs(test: PostHoc, datasets: int) -> str:
             f"{test.name}: {datasets} data sets are too few for this test to find any difference. "
             f"With {len(methods)} methods it needs at least {test.datasets_needed}."
         )
-    pairs = list(itertools.combinations(methods, 2))
-    differs = test.differs
-    alike = [pair for pair in pairs if not differs.loc[pair]]
-    if len(alike) == len(pairs):
+    pairs, differing = math.comb(len(methods), 2), int(test.beats.to_numpy().sum())
+    if not differing:
         return f"{test.name}: no pair differs significantly at the {ALPHA:.0%} level."
-    wins = [
-        f"{method} is significantly better than {listed(beaten.index[beaten])}"
-        for method, beaten in test.beats.iterrows()
-        if beaten.any()
-    ]
-    if len(alike) > len(pairs) / 2 or len(wins) == 1:
-        return f"{test.name}: {'; '.join(wins)}.{' No other pair differs significantly.' if alike else ''}"
-    exceptions = f", except {'; '.join(listed(pair) for pair in alike)}" if alike else ""
-    return f"{test.name}: {wins[0]}. Every pair differs significantly at the {ALPHA:.0%} level{exceptions}."
+    # The best method, or the best that beats any; the diagram shows the rest.
+    winner = test.beats.any(axis=1).idxmax()
+    beaten, differs = test.beats.loc[winner], test.differs.loc[winner]
+    sentence = f"{test.name}: {winner} is significantly better than {listed(beaten.index[beaten])}"
+    if alike := [method for method in methods if method != winner and not differs[method]]:
+        sentence += f"; its difference from {listed(alike)} is not significant"
+    if pairs == 1:
+        return f"{sentence} at the {ALPHA:.0%} level."
+    return f"{sentence}. Pairs that differ at the {ALPHA:.0%} level: {differing} of {pairs}."
 
 
 def _twins(comparison: Comparison) -> list[str]:

@@ -5,8 +5,12 @@ import sys
 import typer
 
 from tabchameleon import telemetry
+from tabchameleon.cli.adapt import adapt
+from tabchameleon.cli.compare import compare
 from tabchameleon.cli.evaluate import evaluate
 from tabchameleon.cli.init import init
+from tabchameleon.cli.learn import learn
+from tabchameleon.cli.predict import predict
 from tabchameleon.errors import InputError
 
 app = typer.Typer(
@@ -15,7 +19,11 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+app.command()(learn)
+app.command()(adapt)
+app.command()(predict)
 app.command()(evaluate)
+app.command()(compare)
 app.command()(init)
 
 

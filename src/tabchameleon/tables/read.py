@@ -1,22 +1,175 @@
-"""The one reader of table files."""
+"""The one reader of table files: CSV and its relatives, xlsx, Parquet and ARFF, packed or not.
 
+What had to be guessed or left out is reported with `warnings.warn`; what cannot be told is an `InputError`.
+"""
+
+import itertools
+import warnings
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from tabchameleon.errors import InputError, suggest
+from tabchameleon.tables.cells import TextColumn
+from tabchameleon.tables.delimited import read_delimited
+from tabchameleon.tables.grid import Block, Grid, Layout
+from tabchameleon.tables.names import UNNAMED, Spellings, positions
+from tabchameleon.tables.numbers import DecimalMark, decimal_marks
+from tabchameleon.tables.opening import as_text, head, open_bytes
 from tabchameleon.tables.table import Table
+from tabchameleon.tables.typed import arff_chunks, is_arff, parquet_chunks
+from tabchameleon.tables.workbook import read_workbook
+
+Choose = Callable[[list[str]], tuple[Collection[str], Collection[str]]]
+"""Given a file's column names, picks those to read as numbers and those to read as categories."""
 
 
-def read_frame(path: Path | str, header: bool = True) -> pd.DataFrame:
-    if Path(path).suffix == ".parquet":
-        return pd.read_parquet(path)
-    frame = pd.read_csv(path, header=0 if header else None, float_precision="round_trip")
-    return frame if header else frame.rename(columns=lambda position: str(position + 1))
+def read_frame(path: Path | str, header: bool = True, *, verbatim: bool = False) -> pd.DataFrame:
+    """The whole file. Without a header, the columns are named "1", "2" and so on.
+
+    With `verbatim`, a text file's cells stay text, and none stands for missing.
+    """
+    content = read_columns(Path(path), header)
+    if isinstance(content, pd.DataFrame):
+        return content
+    return pd.DataFrame({name: c.verbatim() if verbatim else c.inferred() for name, c in content.items()})
 
 
-def read_table(path: Path | str, target: str, header: bool = True) -> Table:
-    frame = read_frame(path, header)
-    if target not in frame.columns:
-        raise InputError(f"{path} has no column {target!r}. {suggest(target, frame.columns)}")
-    return Table(frame.drop(columns=target), frame[target])
+def read_table(path: Path | str, target: str | int, header: bool = True) -> Table:
+    """`target` is a column's name; without a header it is a position, from 1, or from -1 at the end."""
+    content = read_columns(Path(path), header)
+    name = _target_column(list(content), str(target), header, path)
+    if isinstance(content, pd.DataFrame):
+        features, labels = content.drop(columns=name), content[name]
+    else:
+        labels = content.pop(name).labels().rename(name)
+        features = pd.DataFrame({name: column.inferred() for name, column in content.items()}, labels.index)
+    if labels.isna().all():
+        cause = f"no label in its column {name!r}" if len(labels) else "a header, but no rows"
+        raise InputError(f"{path} has {cause}. Give a file with labelled rows.")
+    row_names = f"{UNNAMED}0"
+    if row_names in features and features[row_names].is_unique:
+        warnings.warn(f"{path}: the unnamed first column only names the rows, and is left out.", stacklevel=2)
+        features = features.drop(columns=row_names)
+    return Table(features, labels)
+
+
+def read_columns(path: Path, header: bool = True) -> pd.DataFrame | dict[str, TextColumn]:
+    """A typed file as a frame, or any other as columns whose types are still open."""
+    with _opened(path, header) as source:
+        if not isinstance(source, Grid):
+            return _joined(list(source))
+        blocks = list(_at_least_one(source))
+    marks = decimal_marks(blocks[0].columns)
+    columns = _columns(source.layout, Block.joined(blocks), marks)
+    # Separators at the end of each row make a column that has neither a name nor a value.
+    unnamed = [name for name in columns if name.startswith(UNNAMED)] if header else list(columns)[:0:-1]
+    for name in unnamed:
+        if not any(columns[name].cells.unique().to_pylist()):
+            del columns[name]
+        elif not header:
+            break
+    return columns
+
+
+def read_chunks(path: Path | str, choose: Choose, header: bool = True) -> Iterator[pd.DataFrame]:
+    """The chosen columns, some rows at a time, in bounded memory. There is always at least one chunk.
+
+    The caller fixes each column's type, so that a cell is read alike whichever rows are around it.
+    """
+    with _opened(Path(path), header) as source:
+        if not isinstance(source, Grid):
+            first = next(source)
+            numeric, categorical = choose(list(first.columns))
+            yield from (chunk[[*numeric, *categorical]] for chunk in itertools.chain([first], source))
+            return
+        numeric, categorical = choose(source.layout.names)
+        marks: list[DecimalMark] = []
+        reported = set()
+        for block in _at_least_one(source):
+            marks = marks or decimal_marks(block.columns)
+            columns = _columns(source.layout, block, marks)
+            chunk = {}
+            for name in numeric:
+                chunk[name], is_text = columns[name].parsed()
+                if is_text.any() and name not in reported:
+                    reported.add(name)
+                    columns[name].warn_of_strays(is_text)
+            chunk |= {name: columns[name].words() for name in categorical}
+            yield pd.DataFrame(chunk, pd.RangeIndex(len(block.lines)))
+
+
+@contextmanager
+def _opened(path: Path, header: bool) -> Iterator[Grid | Iterator[pd.DataFrame]]:
+    def named(chunks: Iterator[pd.DataFrame]) -> Iterator[pd.DataFrame]:
+        return chunks if header else (chunk.set_axis(positions(chunk.shape[1]), axis=1) for chunk in chunks)
+
+    with open_bytes(path) as stream:
+        start = head(stream, 8)
+        if start.startswith(b"PAR1\x15"):  # its first structure follows; a CSV may have a column PAR1
+            yield named(parquet_chunks(stream, path))
+        elif start.startswith(b"PK\x03\x04"):
+            yield read_workbook(stream, path, header)
+        elif start.startswith(b"\xd0\xcf\x11\xe0"):
+            raise InputError(f"{path} is an old (xls) or encrypted workbook. Save it as plain xlsx or CSV.")
+        elif is_arff(text := as_text(stream, path)):
+            yield named(arff_chunks(text, path))
+        else:
+            yield read_delimited(text, path, header)
+
+
+def _at_least_one(grid: Grid) -> Iterator[Block]:
+    first = next(grid.blocks, None) or grid.layout.block_of_rows([])
+    _refuse_units_row(grid.layout, first)
+    return itertools.chain([first], grid.blocks)
+
+
+def _refuse_units_row(layout: Layout, block: Block) -> None:
+    """A first row with words where every other row has numbers is part of a header, not a record."""
+    if len(block.lines) < 3:
+        return
+    top = Block([column[:50] for column in block.columns], block.lines[:50])
+    parsed = [(column, *column.parsed()) for column in _columns(layout, top, ["."] * layout.width).values()]
+    if any(not np.isnan(numbers[0]) for _, numbers, _ in parsed):
+        return
+    odd = [
+        column.place(is_text)
+        for column, numbers, is_text in parsed
+        if is_text[0] and not is_text[1:].any() and not np.isnan(numbers).all()
+    ]
+    if len(odd) > 1:
+        fix = "Remove that row of units or names." if layout.header else "Leave out --no-header."
+        raise InputError(f"{layout.path}, {odd[0]} stands above numbers, like a header row. {fix}")
+
+
+def _columns(layout: Layout, block: Block, marks: list[DecimalMark]) -> dict[str, TextColumn]:
+    parts = zip(layout.names, block.columns, marks, strict=True)
+    return {name: TextColumn(layout.path, name, cells, block.lines, mark) for name, cells, mark in parts}
+
+
+def _joined(chunks: list[pd.DataFrame]) -> pd.DataFrame:
+    frame = pd.concat([chunk for chunk in chunks if len(chunk)] or chunks[:1], ignore_index=True)
+    # Joining chunks whose categories differ loses the type.
+    return frame.astype(dict.fromkeys(chunks[0].select_dtypes("category"), "category"))
+
+
+def _target_column(names: list[str], target: str, header: bool, path: Path | str) -> str:
+    if header:
+        if (name := Spellings(names).find(target)) is None:
+            raise InputError(
+                f"{path} has no column {target!r}. {suggest(target, names)} "
+                "If the file has no header, pass --no-header and give the target's position."
+            )
+        if (repeat := f"{name} (2)") in names:
+            warnings.warn(f"{path}: {repeat!r} may be a copy of the target. If so, remove it.", stacklevel=2)
+        return name
+    places = {str(number): name for n, name in enumerate(names) for number in (n + 1, n - len(names))}
+    if target not in places:
+        raise InputError(
+            f"Without a header the target is a position: 1 to {len(names)} in {path}, or -1 for the last. "
+            f"It cannot be {target!r}."
+        )
+    return places[target]

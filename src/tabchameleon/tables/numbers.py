@@ -1,0 +1,106 @@
+"""Numbers and missing values as they are written in text files."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from typing import Literal
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tabchameleon.records import Array
+
+DecimalMark = Literal[".", ",", ""]
+"""Empty if nothing in the file tells."""
+
+MISSING = frozenset(
+    {"", "?", "NA", "N/A", "n/a", "N/a", "n.a.", "NaN", "nan", "NAN", "NULL", "null", "<NA>", "\\N"}
+    | {"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"}
+)
+MISSING_AMONG_NUMBERS = frozenset(
+    {"None", "none", "na", "Null", "missing", "-", "--", "\u2013", "\u2014", "."}
+)
+"""Elsewhere these can be categories."""
+
+AMBIGUOUS = r"[+-]?[1-9]\d{0,2}[.,]\d{3}"  # thousands, or three decimals
+PLAIN = r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?"
+_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([,. '\u2019])\d{3}(\1\d{3})*(?!\1)([.,]\d+)?")
+_SHOWS = {  # cells that only make sense with that decimal mark
+    mark: rf"[+-]?(\d*[{mark}]\d+([eE][+-]?\d+)?|[1-9]\d?\d?([{other} \x{{a0}}]\d{{3}})+[{mark}]\d+"
+    rf"|[1-9]\d?\d?([{other}]\d{{3}}){{2,}})"
+    for mark, other in (".,", ",.")
+}
+_ALL_MISSING = pa.array(sorted(MISSING | MISSING_AMONG_NUMBERS))
+
+
+class AmbiguousNumberError(ValueError):
+    """Its argument is a cell like 1,234 in a file that does not show which mark is decimal."""
+
+
+def decimal_marks(columns: Sequence[pa.Array]) -> list[DecimalMark]:
+    """Each column's decimal mark, by its own cells or else by the other columns'."""
+    shown = [_marks_shown(column) for column in columns]
+    in_file = set[DecimalMark]().union(*shown)
+    return [next((min(marks) for marks in (own, in_file) if len(marks) == 1), "") for own in shown]
+
+
+def parse_number(text: str, mark: DecimalMark) -> float | None:
+    """The number that a tidy cell spells, if it does."""
+    text = unicodedata.normalize("NFKC", text).replace("\u2212", "-") if text.isprintable() else text
+    text = re.sub(r"[\u00a0\u202f]", " ", text)
+    if negative := re.fullmatch(r"\(([^-+]+)\)|([^-+]+)-", text):  # as accountants write them
+        text = f"-{negative[1] or negative[2]}"
+    percent = text.endswith("%")
+    text = re.sub(r"^([+-]?)[$€£¥] ?| ?[$€£¥%]$", r"\1", text)
+    if re.fullmatch(AMBIGUOUS, text):
+        if "," in text and not mark:
+            raise AmbiguousNumberError(text)
+        text = text.replace("." if mark == "," else ",", "")
+    elif grouped := _GROUPED.fullmatch(text):
+        text = text.replace(grouped[1], "")
+    text = text.replace(",", ".")
+    if not re.fullmatch(rf"{PLAIN}|[+-]?inf(inity)?", text, re.IGNORECASE | re.ASCII):
+        return None
+    return float(text) / 100 if percent else float(text)
+
+
+def parse_numbers(cells: pa.Array, mark: DecimalMark) -> tuple[Array, Array]:
+    """Trimmed cells as float64, and a mask of those that are neither a number nor missing.
+
+    Gives what `parse_number` gives for each cell, but calls it only for the unusual ones.
+    """
+    cells = pc.if_else(pc.is_in(cells, _ALL_MISSING), None, cells)
+    plain = cells
+    if mark == ",":  # a point may be for thousands, so such a cell is not plain
+        plain = pc.replace_substring(pc.replace_substring(cells, ".", "_"), ",", ".")
+    is_text = np.zeros(len(cells), bool)
+    try:
+        _floats(plain[:20])  # a failing cast is slow, so try a few first
+        return _floats(plain), is_text
+    except pa.ArrowInvalid:
+        is_plain = _matches(plain, PLAIN).fill_null(True)
+    numbers = _floats(pc.if_else(is_plain, plain, None))
+    unusual = ~is_plain.to_numpy(zero_copy_only=False)
+    words = cells.filter(unusual).dictionary_encode()
+    parsed = [parse_number(word, mark) for word in words.dictionary.to_pylist()]
+    codes = words.indices.to_numpy()
+    numbers[unusual] = np.array(parsed, float)[codes]
+    is_text[unusual] = np.array([number is None for number in parsed], bool)[codes]
+    return numbers, is_text
+
+
+def _floats(cells: pa.Array) -> Array:
+    numbers: Array = cells.cast(pa.float64()).to_numpy(zero_copy_only=False, writable=True)
+    return numbers
+
+
+def _matches(cells: pa.Array, pattern: str) -> pa.Array:
+    return pc.match_substring_regex(cells, f"^({pattern})$")
+
+
+def _marks_shown(cells: pa.Array) -> set[DecimalMark]:
+    bare = pc.utf8_trim(cells.unique(), " $€£¥%()-\u2212\u00a0")
+    telling = bare.filter(pc.invert(_matches(bare, AMBIGUOUS)))
+    marks: tuple[DecimalMark, ...] = (".", ",")
+    return {mark for mark in marks if pc.any(_matches(telling, _SHOWS[mark])).as_py()}
