@@ -1,0 +1,22 @@
+"""The order in which training episodes are given a target model."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from tabchameleon.episodes.streams import stream
+from tabchameleon.records import Array
+
+
+def hardest_first(metric: str, hardness: Callable[[str], Array], episodes: int, seed: int) -> Array:
+    """The episodes' positions by falling `hardness(metric)`. The metric `random` is the control."""
+    if metric == "random":
+        return stream(seed, "random hardness").permutation(episodes)
+    return np.argsort(-hardness(metric), kind="stable")
+
+
+def class_similarity(means: Array, classes: Array) -> Array:
+    """[E]: the sum, over each pair of an episode's `classes` [E, ways], of the cosine between their `means`."""
+    directions = means / np.linalg.norm(means, axis=1, keepdims=True).clip(min=1e-12)
+    first, second = np.triu_indices(classes.shape[1], 1)
+    return np.asarray((directions @ directions.T)[classes[:, first], classes[:, second]].sum(axis=1))
