@@ -10,8 +10,9 @@ from tabchameleon.errors import InputError, suggest
 from tabchameleon.files import replacing
 from tabchameleon.study.profile import Profile
 from tabchameleon.study.tabular.profile import TabularProfile
+from tabchameleon.study.target_models import TargetModelsProfile
 
-STUDIES: dict[str, type[Profile]] = {"tabular": TabularProfile}
+STUDIES: dict[str, type[Profile]] = {"tabular": TabularProfile, "target_models": TargetModelsProfile}
 TOP_KEYS = ("profile", "profiles")
 
 
