@@ -17,9 +17,11 @@ from tabchameleon.errors import InputError
 from tabchameleon.records import Array
 from tabchameleon.tables.names import folded, tidy
 from tabchameleon.tables.numbers import (
+    AMBIGUOUS,
     MISSING,
     AmbiguousNumberError,
     DecimalMark,
+    matches,
     parse_number,
     parse_numbers,
 )
@@ -107,6 +109,14 @@ class TextColumn:
 
     def warn_of_strays(self, is_text: Array) -> None:
         self._warn(f"{self.place(is_text)} is not a number. It counts as missing, as do any others like it.")
+
+    def warn_of_thousands_points(self) -> None:
+        """For 987 beside 1.234, in a file that does not show which mark is decimal."""
+        if not self.mark and pc.any(matches(self.cells, r"\d{3}")).as_py():
+            doubtful = pc.and_(matches(self.cells, AMBIGUOUS), pc.match_substring(self.cells, "."))
+            if pc.any(doubtful).as_py():
+                where = self.place(doubtful.to_numpy(zero_copy_only=False))
+                self._warn(f"{where} was read with a decimal point. If points mark thousands, remove them.")
 
     def _mapped(self, value_of: Callable[[str], str | None]) -> pd.Series:
         encoded = self.cells.dictionary_encode()

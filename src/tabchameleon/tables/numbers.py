@@ -79,7 +79,7 @@ def parse_numbers(cells: pa.Array, mark: DecimalMark) -> tuple[Array, Array]:
         _floats(plain[:20])  # a failing cast is slow, so try a few first
         return _floats(plain), is_text
     except pa.ArrowInvalid:
-        is_plain = _matches(plain, PLAIN).fill_null(True)
+        is_plain = matches(plain, PLAIN).fill_null(True)
     numbers = _floats(pc.if_else(is_plain, plain, None))
     unusual = ~is_plain.to_numpy(zero_copy_only=False)
     words = cells.filter(unusual).dictionary_encode()
@@ -95,12 +95,12 @@ def _floats(cells: pa.Array) -> Array:
     return numbers
 
 
-def _matches(cells: pa.Array, pattern: str) -> pa.Array:
+def matches(cells: pa.Array, pattern: str) -> pa.Array:
     return pc.match_substring_regex(cells, f"^({pattern})$")
 
 
 def _marks_shown(cells: pa.Array) -> set[DecimalMark]:
     bare = pc.utf8_trim(cells.unique(), " $€£¥%()-\u2212\u00a0")
-    telling = bare.filter(pc.invert(_matches(bare, AMBIGUOUS)))
+    telling = bare.filter(pc.invert(matches(bare, AMBIGUOUS)))
     marks: tuple[DecimalMark, ...] = (".", ",")
-    return {mark for mark in marks if pc.any(_matches(telling, _SHOWS[mark])).as_py()}
+    return {mark for mark in marks if pc.any(matches(telling, _SHOWS[mark])).as_py()}

@@ -43,7 +43,7 @@ def open_bytes(path: Path) -> Iterator[IO[bytes]]:
                 if re.match(magic, start):
                     stream = stack.enter_context(module.open(stream))
             yield stream
-        except (EOFError, gzip.BadGzipFile, zlib.error, lzma.LZMAError, UnicodeDecodeError) as error:
+        except (EOFError, OSError, zlib.error, lzma.LZMAError, UnicodeDecodeError) as error:
             raise InputError(f"{path} is damaged or cut short ({error}). Copy it again.") from error
 
 

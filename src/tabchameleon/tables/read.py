@@ -5,7 +5,7 @@ What had to be guessed or left out is reported with `warnings.warn`; what cannot
 
 import itertools
 import warnings
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -17,7 +17,7 @@ from tabchameleon.tables.cells import TextColumn
 from tabchameleon.tables.delimited import read_delimited
 from tabchameleon.tables.grid import Block, Grid, Layout
 from tabchameleon.tables.names import UNNAMED, Spellings, positions
-from tabchameleon.tables.numbers import DecimalMark, decimal_marks
+from tabchameleon.tables.numbers import MISSING, DecimalMark, decimal_marks
 from tabchameleon.tables.opening import as_text, head, open_bytes
 from tabchameleon.tables.table import Table
 from tabchameleon.tables.typed import arff_chunks, is_arff, parquet_chunks
@@ -62,9 +62,8 @@ def read_columns(path: Path, header: bool = True) -> pd.DataFrame | dict[str, Te
     with _opened(path, header) as source:
         if not isinstance(source, Grid):
             return _joined(list(source))
-        blocks = list(_at_least_one(source))
-    marks = decimal_marks(blocks[0].columns)
-    columns = _columns(source.layout, Block.joined(blocks), marks)
+        blocks, marks = _blocks(source)
+        columns = _columns(source.layout, Block.joined(list(blocks)), marks)
     # Separators at the end of each row make a column that has neither a name nor a value.
     unnamed = [name for name in columns if name.startswith(UNNAMED)] if header else list(columns)[:0:-1]
     for name in unnamed:
@@ -86,11 +85,10 @@ def read_chunks(path: Path | str, choose: Choose, header: bool = True) -> Iterat
             numeric, categorical = choose(list(first.columns))
             yield from (chunk[[*numeric, *categorical]] for chunk in itertools.chain([first], source))
             return
+        blocks, marks = _blocks(source)
         numeric, categorical = choose(source.layout.names)
-        marks: list[DecimalMark] = []
         reported = set()
-        for block in _at_least_one(source):
-            marks = marks or decimal_marks(block.columns)
+        for block in blocks:
             columns = _columns(source.layout, block, marks)
             chunk = {}
             for name in numeric:
@@ -121,28 +119,33 @@ def _opened(path: Path, header: bool) -> Iterator[Grid | Iterator[pd.DataFrame]]
             yield read_delimited(text, path, header)
 
 
-def _at_least_one(grid: Grid) -> Iterator[Block]:
+def _blocks(grid: Grid) -> tuple[Iterator[Block], list[DecimalMark]]:
+    """At least one block, and each column's decimal mark, which the first block decides for all."""
     first = next(grid.blocks, None) or grid.layout.block_of_rows([])
-    _refuse_units_row(grid.layout, first)
-    return itertools.chain([first], grid.blocks)
+    marks = decimal_marks(first.columns)
+    for column in _columns(grid.layout, first, marks).values():
+        column.warn_of_thousands_points()
+    top = Block([column[:50] for column in first.columns], first.lines[:50])
+    _check_first_row(grid.layout, _columns(grid.layout, top, ["."] * len(marks)).values())
+    return itertools.chain([first], grid.blocks), marks
 
 
-def _refuse_units_row(layout: Layout, block: Block) -> None:
+def _check_first_row(layout: Layout, columns: Iterable[TextColumn]) -> None:
     """A first row with words where every other row has numbers is part of a header, not a record."""
-    if len(block.lines) < 3:
-        return
-    top = Block([column[:50] for column in block.columns], block.lines[:50])
-    parsed = [(column, *column.parsed()) for column in _columns(layout, top, ["."] * layout.width).values()]
-    if any(not np.isnan(numbers[0]) for _, numbers, _ in parsed):
-        return
-    odd = [
-        column.place(is_text)
-        for column, numbers, is_text in parsed
-        if is_text[0] and not is_text[1:].any() and not np.isnan(numbers).all()
-    ]
+    odd = []
+    for column in columns:
+        numbers, is_text = column.parsed()
+        if len(numbers) < 3 or not np.isnan(numbers[0]):
+            return
+        if column.cells[0].as_py() not in MISSING and not is_text[1:].any() and not np.isnan(numbers).all():
+            odd.append((column, is_text))
     if len(odd) > 1:
         fix = "Remove that row of units or names." if layout.header else "Leave out --no-header."
-        raise InputError(f"{layout.path}, {odd[0]} stands above numbers, like a header row. {fix}")
+        for column, is_text in odd:
+            if is_text[0]:
+                raise InputError(f"{layout.path}, {column.place(is_text)} stands above numbers. {fix}")
+        doubt = f"line {column.lines[0]} has no number, and counts as a record with missing values"
+        warnings.warn(f"{layout.path}, {doubt}. If it is a row of units, remove it.", stacklevel=2)
 
 
 def _columns(layout: Layout, block: Block, marks: list[DecimalMark]) -> dict[str, TextColumn]:
