@@ -1,4 +1,4 @@
-"""`python -m flows.serve [PORT]`: a server, a worker for each pool and the deployments, until it is stopped."""
+"""`python -m flows.serve [PORT]`: a server, a worker for each pool and the deployments, until stopped."""
 
 import signal
 import sys

@@ -76,7 +76,7 @@ def free_port(port: int = 0) -> int:
 
 
 def _deliver_records() -> None:
-    """Prefect sends logs and task records in the background, and would wait at exit for a server that is gone."""
+    """Prefect sends its records in the background, and would wait at exit for a server that is gone."""
     from prefect.events.worker import EventsWorker
     from prefect.logging.handlers import APILogWorker
 

@@ -51,7 +51,7 @@ def connect(address: str, store: Store) -> Iterator["Cluster"]:
 
 
 def _upload_flows(client: Any) -> None:
-    """Workers have the installed library, but not this workspace's flows and tasks, which Prefect sends by name."""
+    """Workers have the library, but not this workspace's flows and tasks, which Prefect sends by name."""
     root = Path(__file__).parents[1]
     with tempfile.TemporaryDirectory() as folder:
         with zipfile.ZipFile(path := f"{folder}/tabchameleon_workspace.zip", "w") as archive:

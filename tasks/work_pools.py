@@ -60,7 +60,7 @@ def _start(flow: str, pool: str, parameters: dict[str, Any]) -> FlowRun:
 
 
 def _finished(runs: Sequence[FlowRun]) -> Iterator[FlowRun]:
-    """The runs as they end. If we stop waiting, the rest are cancelled, so that no later worker starts them."""
+    """The runs as they end. If we give up, the rest are cancelled, or a later worker would start them."""
     waiting = {
         run.id: Patience(
             f"The work pool {run.work_pool_name!r} has had no worker online for the run {run.name!r}",

@@ -41,6 +41,4 @@ def init(folder: Annotated[Path, typer.Argument(metavar="DIR", help="It is creat
         subprocess.run(["git", "init", "--quiet"], cwd=folder, check=True)
     else:
         (folder / ".dvc/config.local").write_text("[core]\n    no_scm = true\n")
-    print(
-        f"The workspace is ready. Edit params.yaml if you like, then:\n  cd {shlex.quote(str(folder))}\n  dvc repro"
-    )
+    print(f"Ready. Edit params.yaml if you like, then:\n  cd {shlex.quote(str(folder))}\n  dvc repro")

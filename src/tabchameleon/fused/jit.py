@@ -30,7 +30,7 @@ def entry(function: F) -> F:
 
 
 def instruction(result: Any, *arguments: Any, name: Any = None) -> Callable[[Any], Callable[..., Any]]:
-    """Makes `emit(builder, *values)`, which writes LLVM IR, callable in kernels as `emit(*values)` or `name`."""
+    """Lets kernels call `emit(builder, *values)`, which writes LLVM IR, as `emit(*values)` or `name`."""
 
     def declare(emit: Callable[..., Any]) -> Callable[..., Any]:
         def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:

@@ -1,4 +1,4 @@
-"""Layers and their gradients. Each works in place, on the first `rows` of its matrices where it takes them."""
+"""Layers and their gradients. Each works in place, and on the first `rows` only if it is given them."""
 
 import math
 from typing import NamedTuple

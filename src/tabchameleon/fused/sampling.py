@@ -27,7 +27,7 @@ def shuffle(pool: Array, state: np.uint64) -> None:
 def draw_episodes(
     rows: Array, columns: Array, by_class: Array, starts: Array, features: Array, state: np.uint64
 ) -> None:
-    """Fills rows [episodes, N] and columns [episodes, widest]. Class c is `by_class[starts[c]:starts[c + 1]]`."""
+    """Fills rows [episodes, N] and columns [episodes, widest]. Class c begins at `by_class[starts[c]]`."""
     classes = len(starts) - 1
     shots = rows.shape[1] // classes
     for episode in range(len(rows)):

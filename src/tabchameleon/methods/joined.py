@@ -95,7 +95,7 @@ class _ByGradient(Joined):
 
 
 class JoinedMaml(_ByGradient):
-    """Second-order MAML. Only the base network adapts: plain descent on raw values would wreck the aligner."""
+    """Second-order MAML. Only the base network adapts: the aligner's gradients scale with raw values."""
 
     kind = "chameleon_maml"
     maml_rate: float
@@ -160,7 +160,7 @@ class JoinedTarget(Joined):
 
 
 def teacher_probabilities(values: Array, labels: Array, seed: int) -> Array:
-    """[rows, C] from extra trees on all training columns, out of fold, and with classes as likely as in episodes."""
+    """[rows, C] from extra trees on all training columns, out of fold, for equally likely classes."""
     from sklearn.ensemble import ExtraTreesClassifier
     from sklearn.model_selection import StratifiedKFold, cross_val_predict
 

@@ -12,7 +12,7 @@ from tabchameleon.records import Array
 from tabchameleon.settings import Settings
 
 Alignment = Literal["pad", "oracle", "frozen", "learned"]
-"""How F columns reach K inputs: in the order given, at their true places, or by a fixed or a trained aligner."""
+"""How F columns reach K inputs: as they come, at their true places, or by a fixed or a trained aligner."""
 
 Shapes = dict[str, tuple[int, int]]
 NORM_EPSILON = 1e-3

@@ -45,7 +45,7 @@ def align(net: Architecture, weights: Weights, x: Tensor, columns: Tensor | None
 
 
 def embed(weights: Weights, x: Tensor) -> Tensor:
-    """The base network's hidden layers on x [B, N, K]. Batch norm always uses the episode's own statistics."""
+    """The base network's hidden layers on x [B, N, K]. Batch norm always uses the episode's statistics."""
     for layer in ("hidden1", "hidden2"):
         # With the episodes' units side by side, one call of torch's fast batch norm serves them all.
         z = (x @ weights[f"{layer}.weight"]).transpose(0, 1)

@@ -64,16 +64,17 @@ def usage(metas: Sequence[Mapping[str, Any]]) -> dict[str, str]:
     """Facts for the report, from the records of all the units that a study needs."""
     used = [meta["usage"] for meta in metas if "usage" in meta]
     engines = {f"{meta['engine']} on {meta['device']}" for meta in metas if {"engine", "device"} <= set(meta)}
+    minutes = sum(unit["cpu_seconds"] for unit in used) / 60
     return {
         "Engines": ", ".join(sorted(engines)),
         "Processor": processor(),
-        "CPU time": f"{sum(unit['cpu_seconds'] for unit in used) / 60:.1f} minutes in {len(used):,} units of work",
+        "CPU time": f"{minutes:.1f} minutes in {len(used):,} units of work",
         "Peak memory of a worker": f"{max(unit['peak_megabytes'] for unit in used):.0f} MB",
     }
 
 
 def parameters(unit: Unit) -> dict[str, str]:
-    """The settings of a unit and of what it needs, as dotted names. Of two with one name, the nearer counts."""
+    """The settings of a unit and of what it needs, as dotted names. Of two alike, the nearer counts."""
     found: dict[str, str] = {}
     digests: set[str] = set()
     queue = [("", unit)]

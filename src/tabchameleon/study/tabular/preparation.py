@@ -172,7 +172,7 @@ class Pretraining(OnSplit):
 
 
 def _heat_map(net: Architecture, weights: Array, values: Array, rng: np.random.Generator) -> Array:
-    """[K, K]: the mean share of each column that is shifted to each position, over blocks of training rows."""
+    """[K, K]: the mean share of each column that is shifted to each position, on training rows."""
     import torch
 
     from tabchameleon.models.chameleon import position_logits, unpack

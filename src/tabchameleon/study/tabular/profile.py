@@ -171,7 +171,7 @@ class TabularProfile(Profile):
 
     def notes(self, fetched: Mapping[str, Record]) -> list[str]:
         return [
-            f"{name.removesuffix('/source')}: classes too small for an episode were dropped: {', '.join(dropped)}."
+            f"{name.removesuffix('/source')} loses classes too small for an episode: {', '.join(dropped)}."
             for name, record in fetched.items()
             if (dropped := record.meta.get("dropped"))
         ]
@@ -180,9 +180,9 @@ class TabularProfile(Profile):
         from tabchameleon.study.tabular.reporting import write
 
         budget = (
-            f"{self.pretrain.epochs:,} reordering epochs; {self.meta.steps:,} meta-steps of {self.meta.batch} "
-            f"episodes at rate {self.meta.rate:g}; {self.split.shots} shots; {self.episodes:,} "
-            f"{'validation' if self.split.validation else 'test'} episodes a cell"
+            f"{self.pretrain.epochs:,} reordering epochs; {self.meta.steps:,} meta-steps of "
+            f"{self.meta.batch} episodes at rate {self.meta.rate:g}; {self.split.shots} shots; "
+            f"{self.episodes:,} {'validation' if self.split.validation else 'test'} episodes a cell"
         )
         write(folder, name, results, {"Budget": budget, **facts}, self.beside_published)
 

@@ -78,13 +78,13 @@ class Source(Settings):
 
 
 class Entry(Settings):
-    """A source table, or several stacked by column name, and optionally another table for the test episodes."""
+    """A source table, or several stacked by column name, and optionally another for the test episodes."""
 
     name: str = Field(min_length=1)
     source: tuple[Source, ...] = Field(min_length=1)
     test: Source | None = None
     test_classes: tuple[str, ...] | None = None
-    """The test table's classes in the order of the source's, which are sorted. By default they are sorted too."""
+    """The test table's classes in the order of the source's, which are sorted. By default, sorted too."""
     modes: tuple[Mode, ...] | None = None
     encoding: Encoding = "one_hot"
     min_max: bool = False
