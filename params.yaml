@@ -102,3 +102,57 @@ profiles:
       - {name: noise_to_wdbc, source: noise, test: {openml: 1510}}
     methods: *transfer_methods
     episodes: 200
+
+  # Meta-learning from target models: see docs/target-models.md. What is not set is as in the supplement.
+  target_models:
+    study: target_models
+    sinusoid: {}
+    gaussian: {}
+    images:  # reduced to fit a CPU; needs CHAMELEON_DATA_MIRROR
+      source: cifar100_subset
+      seeds: [0, 1, 2]
+      resize: 32
+      network: {widths: [8, 16, 32, 64], crop: 28, smallest_area: 0.5}
+      queries: 5
+      maml: {steps: 2, rate: 0.1}
+      pretraining: {epochs: 20}
+      training: {episodes: 200, validate_every: 100, validation_episodes: 50, test_episodes: 300}
+      sweeps:
+        - {shares: [0.05], learners: [protonet, feat]}
+        - {shares: [0.1]}
+        - {shares: [0.1], learners: [protonet], hardness: [random]}
+        - {shares: [0.1], learners: [protonet], match_on: [query]}
+
+  target_models_quick:
+    study: target_models
+    sinusoid:
+      seeds: [0, 1]
+      learners: [protonet, maml]
+      training: {episodes: 1000, validation_episodes: 50, test_episodes: 200}
+      sweeps:
+        - {lambdas: [0.5, 1]}
+        - {learners: [protonet], shares: [0.1, 0.5], hardness: [a-b, random]}
+    gaussian:
+      seeds: [0, 1]
+      pretraining: {epochs: 10}
+      training: {episodes: 300, validate_every: 100, validation_episodes: 100, test_episodes: 500}
+      sweeps: [{shares: [0.05, 0.1]}]
+    images:
+      source: rotated_digits
+      seeds: [0]
+      resize: 16
+      network: {widths: [8, 8, 16, 32], crop: 16, smallest_area: 0.7}
+      queries: 3
+      maml: {steps: 2, rate: 0.1}
+      pretraining: {epochs: 3}
+      training: {episodes: 30, validate_every: 15, validation_episodes: 10, test_episodes: 50}
+      sweeps: [{shares: [0.1]}]
+
+  # These need a GPU and your own copy of the images.
+  mini_imagenet:
+    study: target_models
+    images: {source: data/mini_imagenet, seeds: [0]}
+
+  tiered_imagenet:
+    study: target_models
+    images: {source: data/tiered_imagenet, seeds: [0], array_channels: bgr}

@@ -31,7 +31,7 @@ class Classes:
 
     @cached_property
     def starts(self) -> Array:
-        return np.cumsum(self.sizes) - self.sizes
+        return np.asarray(np.cumsum(self.sizes) - self.sizes)
 
     def rows_of(self, classes: Array) -> tuple[Array, Array]:
         """All the rows of these classes, and for each row its class's position among them."""

@@ -16,7 +16,7 @@ def hardest_first(metric: str, hardness: Callable[[str], Array], episodes: int, 
 
 
 def class_similarity(means: Array, classes: Array) -> Array:
-    """[E]: the sum, over each pair of an episode's `classes` [E, ways], of the cosine between their `means`."""
+    """[E]: the cosine between `means`, summed over the pairs of each episode's `classes` [E, ways]."""
     directions = means / np.linalg.norm(means, axis=1, keepdims=True).clip(min=1e-12)
     first, second = np.triu_indices(classes.shape[1], 1)
     return np.asarray((directions @ directions.T)[classes[:, first], classes[:, second]].sum(axis=1))

@@ -82,7 +82,8 @@ class ProtoNet(Classifier):
         used[support] = used[query] = True
         embedded, position = embed_all(self.encoder, weights, inputs[used]), np.cumsum(used) - 1
         parts = (
-            torch.tensor(position[rows], device=embedded.device).split(CHUNK) for rows in (support, query)
+            torch.split(torch.tensor(position[rows], device=embedded.device), CHUNK)
+            for rows in (support, query)
         )
         chunks = zip(*parts, strict=True)
         labels = [

@@ -28,7 +28,7 @@ class Descent:
         self._speeds = torch.cat(
             [self.flat.new_full((w.numel(),), (speeds or {}).get(name, 1.0)) for name, w in weights.items()]
         )
-        parts = self.flat.split([weight.numel() for weight in weights.values()])
+        parts = self.flat.split_with_sizes([weight.numel() for weight in weights.values()])
         self.weights = {
             name: part.view(weight.shape).detach().requires_grad_()
             for (name, weight), part in zip(weights.items(), parts, strict=True)

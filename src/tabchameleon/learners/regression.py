@@ -69,7 +69,9 @@ class Regressor:
     @torch.no_grad()
     def predict(self, weights: Weights, support: Array, values: Array, query: Array) -> Array:
         """`solve` for many episodes."""
-        chunks = zip(*(torch.from_numpy(part).split(CHUNK) for part in (support, values, query)), strict=True)
+        chunks = zip(
+            *(torch.split(torch.from_numpy(part), CHUNK) for part in (support, values, query)), strict=True
+        )
         return torch.cat([self.solve(weights, *chunk) for chunk in chunks]).numpy()
 
 
@@ -96,5 +98,5 @@ class FusedRegressor(Regressor):
         flat = torch.cat([weight.detach().flatten() for weight in weights.values()]).numpy()
         episodes = zip(*map(np.ascontiguousarray, (support, values, query)), strict=True)
         return np.stack(
-            [maml_predictions(flat, self.sizes, *each, self.steps, self.rate) for each in episodes]
+            [maml_predictions(flat, self.sizes, x, y, at, self.steps, self.rate) for x, y, at in episodes]
         )

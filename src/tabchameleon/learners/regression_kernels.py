@@ -105,7 +105,7 @@ def _residuals(outputs: Array, values: Array) -> Array:
 def _hessian_times(
     direction: Array, weights: Array, sizes: Array, activations: list[Array], errors: list[Array]
 ) -> Array:
-    """How the gradient changes along `direction`: both passes, differentiated forwards (Pearlmutter, 1994)."""
+    """How the gradient changes along `direction`, by Pearlmutter's (1994) forward differentiation."""
     last = len(sizes) - 2
     changes = [np.zeros_like(activations[0])]
     for layer in range(last + 1):

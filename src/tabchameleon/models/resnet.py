@@ -65,7 +65,7 @@ class ResNet12:
             if update_statistics:
                 maps = functional.conv2d(maps, kernel, padding=padding)
                 return functional.batch_norm(maps, mean, variance, scale, shift, training=True)
-            # Fixed statistics make it an affine map, which costs far less applied to the kernel than to the maps.
+            # Fixed statistics make it an affine map, which is cheaper to apply to the kernel.
             gain = scale * (variance + 1e-5).rsqrt()
             return functional.conv2d(
                 maps, kernel * gain.view(-1, 1, 1, 1), shift - mean * gain, padding=padding

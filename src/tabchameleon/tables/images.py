@@ -5,13 +5,18 @@ from pathlib import Path
 import numpy as np
 
 from tabchameleon.errors import InputError
-from tabchameleon.tables.images_arrays import ImageClasses, from_arrays, read_divided, read_split_arrays
+from tabchameleon.tables.images_arrays import (
+    ImageClasses,
+    from_arrays,
+    read_divided,
+    read_split_arrays,
+    refuse_pickles,
+)
 from tabchameleon.tables.images_files import SPLITS, read_class_folders, read_listed
 from tabchameleon.tables.mirror import MIRROR_VARIABLE, mirror_file
 
 NAMED = ("rotated_digits", "cifar100_subset", "omniglot")
 DIGITS = {"train": (0, 1, 2, 6, 8, 9), "val": (3, 7), "test": (4, 5)}
-PICKLES = (".pkl", ".pickle", ".pt", ".pth")
 LAYOUTS = (
     "train/, val/ and test/ with a folder of images for each class; or images/ with train.csv, val.csv and "
     "test.csv (filename,label); or train.npz, val.npz and test.npz with the arrays `images` and `labels`"
@@ -26,8 +31,8 @@ def load_images(source: str, side: int, bgr: bool = False) -> dict[str, ImageCla
         path = mirror_file(f"images/{source}.npz")
         if path is None:
             raise InputError(
-                f"{source} is read from images/{source}.npz in the folder that {MIRROR_VARIABLE} names, and is "
-                "not there. Set that variable, or set `source` to your own images or to rotated_digits."
+                f"{source} is read from images/{source}.npz in the folder that {MIRROR_VARIABLE} names, "
+                "and is not there. Set that variable, or set `source` to your own images or rotated_digits."
             )
         return read_divided(path, side, bgr=False)
     path = Path(source).expanduser()
@@ -36,7 +41,7 @@ def load_images(source: str, side: int, bgr: bool = False) -> dict[str, ImageCla
             f"The image folder {path} does not exist. Set `source` to a folder that has {LAYOUTS}."
         )
     if path.is_file():
-        _refuse_pickles([path])
+        refuse_pickles([path])
         return read_divided(path, side, bgr)
     return _read_folder(path, side, bgr)
 
@@ -50,17 +55,8 @@ def _read_folder(folder: Path, side: int, bgr: bool) -> dict[str, ImageClasses]:
         return read_listed(folder, side)
     if any(folder.glob("*.npz")):
         return read_split_arrays(folder, side, bgr)
-    _refuse_pickles(sorted(folder.iterdir()))
+    refuse_pickles(sorted(folder.iterdir()))
     raise InputError(f"{folder} has no images in a layout that is known. It needs {LAYOUTS}.")
-
-
-def _refuse_pickles(paths: list[Path]) -> None:
-    for path in paths:
-        if path.suffix.lower() in PICKLES:
-            raise InputError(
-                f"{path} is a pickle, and reading one can run any code. If you trust it, load it yourself and "
-                "save each split with numpy.savez('train.npz', images=..., labels=...)."
-            )
 
 
 def _rotated_digits(side: int) -> dict[str, ImageClasses]:

@@ -53,6 +53,16 @@ def from_arrays(images: Array, labels: Array, side: int, bgr: bool, where: str) 
     return ImageClasses(resized, sizes.astype(np.int64), tuple(map(str, classes)))
 
 
+def refuse_pickles(paths: list[Path]) -> None:
+    for path in paths:
+        if path.suffix.lower() in (".pkl", ".pickle", ".pt", ".pth"):
+            raise InputError(
+                f"{path} is a pickle, and reading one can run any code. If you trust it, load it yourself, "
+                "and save each split with numpy.savez('train.npz', images=..., labels=...). If the images "
+                "are in an .npz already, the labels can go beside it in train_labels.npz."
+            )
+
+
 def _check(images: Array, labels: Array, where: str) -> None:
     coloured = images.ndim == 4 and {images.shape[1], images.shape[3]} & {1, 3}
     if images.dtype != np.uint8 or not (images.ndim == 3 or coloured) or not images.size:
@@ -78,11 +88,8 @@ def _split_files(folder: Path, split: str) -> tuple[Path, Path]:
             f"{folder} must have one file of {split} images, such as {split}.npz, but has {found}."
         )
     readable = [path for path in labels if path.suffix in (".npz", ".npy")]
-    if labels and not readable and labels[0].suffix in (".pkl", ".pickle") and not _has_labels(images[0]):
-        raise InputError(
-            f"{labels[0]} is a pickle, and reading one can run any code. If you trust it, load it yourself and "
-            f"save its labels with numpy.savez('{split}_labels.npz', labels=...)."
-        )
+    if not readable and labels and not _has_labels(images[0]):
+        refuse_pickles(labels)
     return images[0], next(iter(readable), images[0])
 
 

@@ -54,17 +54,19 @@ def read_listed(folder: Path, side: int) -> dict[str, ImageClasses]:
     listings: dict[str, dict[str, list[Path]]] = {}
     for split, names in SPLITS.items():
         path = _first(folder, names, ".csv")
-        frame = read_frame(path).rename(columns=lambda name: str(name).strip().lower())
+        frame = (
+            read_frame(path, verbatim=True).map(str.strip).rename(columns=lambda name: name.strip().lower())
+        )
         if not {"filename", "label"} <= set(frame.columns):
             raise InputError(
                 f"{path} needs the columns filename and label, but has {', '.join(frame.columns)}."
             )
-        if frame[["filename", "label"]].isna().any(axis=None):
+        if (frame[["filename", "label"]] == "").any(axis=None):
             raise InputError(f"{path} has a row without a filename or a label. Complete it, or remove it.")
         listings[split] = defaultdict(list)
         # An image listed twice could be in an episode's support and in its query.
         for name, label in dict.fromkeys(zip(frame["filename"], frame["label"], strict=True)):
-            listings[split][str(label)].append(images / str(name))
+            listings[split][label].append(images / name)
     return _read(listings, folder, side)
 
 

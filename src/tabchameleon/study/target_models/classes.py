@@ -19,7 +19,7 @@ from tabchameleon.study.target_models.section import Section, Several, Sweep
 from tabchameleon.study.units import Load, Unit
 
 BLOCKS = 100
-"""Target models are cached a hundredth of the episodes at a time, so a larger share reuses a smaller one's."""
+"""Target models are cached a hundredth of the episodes at a time, so that shares can reuse them."""
 SHARES = (0.05, 0.1)
 
 
@@ -141,7 +141,7 @@ class ClassStudy(Section):
     HARDNESS = ("similarity", "random")
 
     sweeps: tuple[Sweep, ...] = (Sweep(shares=SHARES),)
-    ways: int = Field(5, ge=2)
+    ways: int = Field(default=5, ge=2)
     shots: Several[PositiveInt]
     queries: PositiveInt = 15
     metric: Metric

@@ -15,7 +15,7 @@ from tabchameleon.records import Array, Record
 from tabchameleon.study.profile import Cell
 from tabchameleon.study.target_models.classes import SHARES, ClassStudy, ClassTraining, Metric, Pretrained
 from tabchameleon.study.target_models.networks import Mlp
-from tabchameleon.study.target_models.protocol import Fitting, InnerLoop, Learner
+from tabchameleon.study.target_models.protocol import Fitting, Learner
 from tabchameleon.study.target_models.scoring import score
 from tabchameleon.study.target_models.section import Several, Sweep
 from tabchameleon.study.units import Load, Unit
@@ -65,22 +65,23 @@ class GaussianPretraining(Fitting):
 
 class GaussianFineTuning(Fitting):
     epochs: PositiveInt = 3
-    rate: PositiveFloat = 0.001
-    batch: int = Field(128, ge=2)
+    rate: PositiveFloat = 2e-4
+    batch: int = Field(default=128, ge=2)
 
 
 class GaussianStudy(ClassStudy):
     learners: Several[Learner] = ("protonet",)
     sweeps: tuple[Sweep, ...] = (
-        Sweep(shares=SHARES, hardness=("similarity", "random")),
-        Sweep(shares=SHARES, match_on=("query",)),
+        Sweep(shares=SHARES),
+        Sweep(shares=(0.1,), hardness=("random",)),
+        Sweep(shares=(0.1,), match_on=("query",)),
     )
     shots: Several[PositiveInt] = (10,)
+    queries: PositiveInt = 10
     points: PositiveInt = 100
     """Of each class."""
     thresholds: tuple[Annotated[float, Field(gt=0, lt=1)], ...] = (0.7, 0.5, 0.3, 0.1)
     metric: Metric = Metric(similarity="dot", temperature=1)
-    maml: InnerLoop = InnerLoop(steps=5, rate=0.01)
     pretraining: GaussianPretraining = GaussianPretraining()
     fine_tuning: GaussianFineTuning = GaussianFineTuning()
     training: ClassTraining = ClassTraining()

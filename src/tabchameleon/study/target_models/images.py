@@ -10,7 +10,7 @@ from tabchameleon.records import Record
 from tabchameleon.study.profile import Cell
 from tabchameleon.study.target_models.classes import ClassStudy, ClassTraining, Metric, Pretrained
 from tabchameleon.study.target_models.networks import ResNet
-from tabchameleon.study.target_models.protocol import Fitting, InnerLoop, Learner, Share
+from tabchameleon.study.target_models.protocol import Fitting, Learner, Share
 from tabchameleon.study.target_models.section import Several
 from tabchameleon.study.units import Data
 
@@ -39,7 +39,6 @@ class ImageStudy(ClassStudy):
     learners: Several[Learner] = ("maml", "protonet", "feat")
     shots: Several[PositiveInt] = (1, 5)
     metric: Metric = Metric(similarity="euclidean", temperature=64)
-    maml: InnerLoop = InnerLoop(steps=5, rate=0.01)
     pretraining: ImagePretraining = ImagePretraining()
     fine_tuning: ImageFineTuning = ImageFineTuning()
     training: ImageTraining = ImageTraining()
@@ -65,8 +64,9 @@ class ImageStudy(ClassStudy):
                 )
             if found.sizes.min() < needed:
                 raise InputError(
-                    f"An episode takes {needed} images of a class, but {found.classes[found.sizes.argmin()]!r} in "
-                    f"the {split} split of {self.source} has {found.sizes.min()}. Add images, or lower `queries`."
+                    f"An episode takes {needed} images of a class, but the {split} split of {self.source} "
+                    f"has {found.sizes.min()} of {found.classes[found.sizes.argmin()]!r}. "
+                    "Add images, or lower `shots` or `queries`."
                 )
             records[split] = Record(arrays={"inputs": found.images, "sizes": found.sizes})
         return records

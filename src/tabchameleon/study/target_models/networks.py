@@ -27,9 +27,9 @@ class ResNet(Settings):
     gpu: ClassVar[bool] = True
 
     widths: tuple[PositiveInt, PositiveInt, PositiveInt, PositiveInt] = (64, 160, 320, 640)
-    crop: int = Field(84, ge=16)
+    crop: int = Field(default=84, ge=16)
     """The side of the network's input, which it halves four times."""
-    smallest_area: float = Field(0.08, gt=0, le=1)
+    smallest_area: float = Field(default=0.08, gt=0, le=1)
     """The least share of an image that a random crop shows in pretraining."""
 
     def build(self, device: str) -> Encoder:

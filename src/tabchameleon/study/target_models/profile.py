@@ -65,7 +65,7 @@ class TargetModelsProfile(Profile):
 
     def _sizes(self) -> dict[str, str]:
         facts = {
-            title: f"{len(study.seeds)} seeds; {study.training.episodes:,} training and "
+            title: f"seeds {', '.join(map(str, study.seeds))}; {study.training.episodes:,} training and "
             f"{study.training.test_episodes:,} test episodes"
             for title, study in (
                 ("Sinusoids", self.sinusoid),
@@ -76,8 +76,8 @@ class TargetModelsProfile(Profile):
         }
         if images := self.images:
             facts["Images"] += (
-                f"; {Path(images.source).name} at {images.network.crop} pixels; {images.ways}-way, {images.queries} "
-                f"queries a class; ResNet-12 of widths {'/'.join(map(str, images.network.widths))}, pretrained for "
-                f"{images.pretraining.epochs} epochs"
+                f"; {Path(images.source).name} at {images.network.crop} pixels; {images.ways}-way, "
+                f"{images.queries} queries a class; ResNet-12 of widths {images.network.widths}, "
+                f"pretrained for {images.pretraining.epochs} epochs"
             )
         return facts

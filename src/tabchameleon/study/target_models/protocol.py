@@ -33,13 +33,13 @@ class Supervision(Settings):
 class InnerLoop(Settings):
     """MAML's adaptation to a support set."""
 
-    steps: PositiveInt
-    rate: PositiveFloat
+    steps: PositiveInt = 5
+    rate: PositiveFloat = 0.01
 
 
 class Sgd(Settings):
     rate: PositiveFloat
-    momentum: float = Field(0.9, ge=0, lt=1)
+    momentum: float = Field(default=0.9, ge=0, lt=1)
     weight_decay: NonNegativeFloat = 5e-4
     max_gradient_norm: PositiveFloat = 10.0
 
@@ -50,8 +50,8 @@ class Training(Sgd):
     episodes: PositiveInt = 10_000
     validate_every: PositiveInt = 500
     validation_episodes: PositiveInt = 500
-    test_episodes: int = Field(10_000, ge=2)
-    decay: float = Field(0.2, gt=0, le=1)
+    test_episodes: int = Field(default=10_000, ge=2)
+    decay: float = Field(default=0.2, gt=0, le=1)
     decay_after: tuple[Share, ...] = (0.4, 0.6, 0.8)
     """The rate is multiplied by `decay` after each of these shares of the episodes."""
 
@@ -70,4 +70,4 @@ class Fitting(Sgd):
     """Ordinary training with cross-entropy: pretraining, or the fine-tuning of a target model."""
 
     epochs: PositiveInt
-    batch: int = Field(64, ge=2)
+    batch: int = Field(default=64, ge=2)

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from tabchameleon.study.target_models.sinusoid import SinusoidRun
 
 BOUND = 10.0
-"""Twice the largest amplitude. Predictions are cut there, or one overflowing inner loop would decide the mean."""
+"""Predictions are cut at twice the largest amplitude, or one overflowing inner loop would decide the mean."""
 SHOWN = 4
 GRID = np.linspace(-REACH, REACH, 201, dtype=np.float32)
 

@@ -36,7 +36,7 @@ class Section(Settings):
     learners: Several[Learner]
     sweeps: tuple[Sweep, ...]
     training: Training
-    maml: InnerLoop
+    maml: InnerLoop = InnerLoop()
 
     @model_validator(mode="after")
     def _sweeps_can_run(self) -> Self:

@@ -96,7 +96,6 @@ class SinusoidStudy(Section):
         Sweep(learners=("maml",), shares=SHARES, hardness=("a-b", "random")),
     )
     training: SinusoidTraining = SinusoidTraining()
-    maml: InnerLoop = InnerLoop(steps=5, rate=0.01)
     points: Points = Points()
     engine: Engine = "fused"
 
