@@ -25,7 +25,7 @@ class TransferGain:
         return self.low, self.high
 
     @classmethod
-    def measure(cls, with_prior: Array, without: Array, labels: Array, used: bool) -> Self:
+    def measure(cls, with_prior: Array, without: Array, labels: Array) -> Self:
         """From the held-out scores [rows, classes] of both models."""
         counts = np.bincount(labels)
         weights = 1 / (len(counts) * counts[labels])
@@ -37,7 +37,7 @@ class TransferGain:
         changed = (float(weights @ np.abs(change)) * rows + 2) / (rows + 2)
         margin = 1.96 * ((changed - centre**2) / (rows + 2)) ** 0.5
         low, high = min(centre - margin, estimate), max(centre + margin, estimate)
-        return cls(estimate, max(low, -1.0), min(high, 1.0), used, len(labels))
+        return cls(estimate, max(low, -1.0), min(high, 1.0), False, len(labels))
 
     def __str__(self) -> str:
         if not self.used and self.low == self.high:

@@ -1,7 +1,6 @@
 """The fitted model: the prior's opinion, the labelled rows' own, and their blend."""
 
 from dataclasses import dataclass, replace
-from typing import Self
 
 import numpy as np
 
@@ -9,104 +8,70 @@ from tabchameleon.records import Array
 from tabchameleon.transfer import blend
 from tabchameleon.transfer.gain import TransferGain
 from tabchameleon.transfer.matching import Match
-from tabchameleon.transfer.network import input_starts, inputs_of
+from tabchameleon.transfer.opinion import BLOCK, Opinion
 from tabchameleon.transfer.prior import Prior
-from tabchameleon.transfer.readings import Reading
 from tabchameleon.transfer.schema import Sample
-from tabchameleon.transfer.search import thin
-from tabchameleon.transfer.support import Ridge, Scaler, relevance_of
+from tabchameleon.transfer.support import CORRECTION, KERNELS, Ridge, Scaler, anchors_of
 
-MAPS = 12
-BLOCK = 1024
-"""Rows predicted at once: few enough to stay in the processor's cache."""
-
-
-@dataclass(frozen=True)
-class Opinion:
-    """The prior's predictions, averaged over several likely column maps."""
-
-    readings: list[Reading]
-    maps: Array  # bool [M, readings]
-    chances: Array  # [M]
-    classes: Array  # [C], as in `Match`
-
-    @classmethod
-    def of(cls, found: Match, rng: np.random.Generator) -> Self:
-        likely = np.flatnonzero(found.chances > 0.01 * found.chances.max())
-        kept, chances = thin(found.chances[likely], MAPS, rng)
-        picks = found.maps[likely[kept]]
-        used = [(j, pick) for j, column in enumerate(picks.T.tolist()) for pick in sorted(set(column) - {-1})]
-        maps = np.array([picks[:, j] == pick for j, pick in used], bool).reshape(len(used), len(picks)).T
-        return cls([found.options[j].reading(pick) for j, pick in used], maps, chances, found.classes)
-
-    def predict(self, prior: Prior, values: Array) -> Array:
-        """Probabilities [rows, C], as if the classes were equally frequent."""
-        profile, columns = prior._sources.profile, prior._sources.columns
-        starts = input_starts(profile, columns)
-        inputs = np.zeros((len(self.maps), starts[-1], len(values)))
-        for reading, maps in zip(self.readings, self.maps.T, strict=True):
-            k = reading.source
-            inputs[maps, starts[k] : starts[k + 1]] = inputs_of(
-                profile, columns, k, reading.convert(values[:, reading.column])
-            ).T
-        chances = np.zeros((len(values), len(self.classes)))
-        for one, chance in zip(inputs, self.chances, strict=True):
-            source = blend.softmax(prior._network.logits(one.T))
-            # A class that the sources lack is as likely as their average class.
-            chances += chance * np.column_stack([source, source.mean(axis=1)])[:, self.classes]
-        chances += 0.01 / len(self.classes)
-        return chances / chances.sum(axis=1, keepdims=True)  # type: ignore[no-any-return]
+LEAST_INFORMATION = 0.01
+"""In nats a row. An opinion that is closer than this to a coin toss is not used."""
+FAMILIAR_WEIGHT = 0.15
+"""In the model of the opinion's errors, the weight of a column that the opinion has read; a new one has 1 more."""
+IMAGINED_ROWS = 10
+"""Of each class, when their frequencies are estimated: a few labelled rows are seldom a random sample."""
 
 
 @dataclass(frozen=True)
 class Model:
+    """Logits are `offsets` + the sum of the ridges + `trust` x the log of the opinion."""
+
     scaler: Scaler
-    support: Ridge
-    weights: (
-        Array  # of the support model or, with a prior, of the opinion, the support model and the correction
-    )
-    offsets: Array  # [C], for how frequent the classes are
+    anchors: Array  # [A, D], labelled rows, scaled
+    ridges: list[Ridge]
+    offsets: Array  # [C]
     opinion: Opinion | None = None
-    correction: Ridge | None = None  # predicts the errors of the opinion
+    trust: float = 0.0
 
     def predict(self, prior: Prior | None, values: Array) -> Array:
-        chances = np.empty((len(values), len(self.offsets)))
+        logits = np.tile(self.offsets, (len(values), 1))
+        if prior and self.opinion:
+            logits += self.trust * np.log(self.opinion.predict(prior, values))
         for start in range(0, len(values), BLOCK):
-            block = values[start : start + BLOCK]
-            features = self.scaler.apply(block)
-            experts = [self.support.predict(features)]
-            if prior and self.opinion and self.correction:
-                experts = [
-                    np.log(self.opinion.predict(prior, block)),
-                    *experts,
-                    self.correction.predict(features),
-                ]
-            chances[start : start + BLOCK] = blend.softmax(
-                np.tensordot(self.weights, experts, 1) + self.offsets
-            )
-        return chances
+            features = self.scaler.apply(values[start : start + BLOCK])
+            for ridge in self.ridges:
+                logits[start : start + BLOCK] += ridge.predict(features, self.anchors)
+        return blend.softmax(logits)
 
 
 def fit_model(
     sample: Sample, prior: Prior | None, found: Match | None, rng: np.random.Generator
 ) -> tuple[Model, TransferGain]:
-    labels = sample.labels
+    labels, classes = sample.labels, len(sample.classes)
     scaler = Scaler.learn(np.vstack([sample.values, sample.unlabelled]), sample.schema.features)
-    features, truth = scaler.apply(sample.values), np.eye(len(sample.classes))[labels]
-    targets = truth - 1 / len(sample.classes)
-    support, held_out = Ridge.learn(features, targets, labels, relevance_of(features, targets))
-    weights, alone = blend.weigh(held_out[None], labels, blend.ALONE)
-    model = Model(scaler, support, weights, np.log(np.bincount(labels) + 10.0))
+    features, truth = scaler.apply(sample.values), np.eye(classes)[labels]
+    scale = 1 + 0.8 * np.log(classes / 2)  # among more classes, a class needs a larger logit to stand out
+    learned = [Ridge.learn(kernel, features, scale * (truth - 1 / classes), labels) for kernel in KERNELS]
+    ridges, held_out = [ridge for ridge, _ in learned], np.dstack([scores for _, scores in learned])
+    alone, alone_fit = blend.weigh_alone(held_out, labels)
+    offsets = np.log(np.bincount(labels) + IMAGINED_ROWS)
+    model = Model(scaler, anchors_of(features, labels), _weighted(ridges, alone), offsets)
+
     opinion = Opinion.of(found, rng) if found else None
     if not (prior and found and opinion and opinion.readings):
         return model, TransferGain(0.0, 0.0, 0.0, False, len(labels))
-    chances = np.vstack(
-        [opinion.predict(prior, sample.values[s : s + BLOCK]) for s in range(0, len(labels), BLOCK)]
-    )
-    errors = truth - chances
-    correction, corrections = Ridge.learn(features, errors, labels, relevance_of(features, errors))
-    experts = np.array([np.log(chances) - found.optimism * truth, held_out, corrections])
-    weights, together = blend.weigh(experts, labels, blend.GRID)
-    used = together > alone - 1
-    gain = TransferGain.measure(np.tensordot(weights, experts, 1), held_out, labels, used)
-    return replace(model, weights=weights, opinion=opinion, correction=correction) if used else model, gain
+    chances, novelty = opinion.predict(prior, sample.values), found.novelty()
+    emphasis = FAMILIAR_WEIGHT + novelty[scaler.owner]
+    correction, corrections = Ridge.learn(CORRECTION, features, scale * (truth - chances), labels, emphasis)
+    experts = np.dstack([np.log(chances) - found.optimism * truth, held_out, corrections])
+    weights, used = blend.weigh_together(experts, labels, float(novelty.mean()), alone, alone_fit)
+    gain = TransferGain.measure(experts @ weights, held_out @ alone, labels)
+    information = (chances * np.log(chances * classes)).sum(axis=1).mean()
+    if not used or information < LEAST_INFORMATION or gain.high < 0:
+        return model, gain
+    ridges = _weighted([*ridges, correction], weights[1:])
+    return replace(model, ridges=ridges, opinion=opinion, trust=float(weights[0])), replace(gain, used=True)
+
+
+def _weighted(ridges: list[Ridge], weights: Array) -> list[Ridge]:
+    pairs = zip(ridges, weights, strict=True)
+    return [replace(ridge, coefficients=weight * ridge.coefficients) for ridge, weight in pairs if weight > 0]

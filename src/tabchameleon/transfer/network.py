@@ -5,7 +5,7 @@ from itertools import pairwise
 from typing import Self
 
 import numpy as np
-from scipy.special import log_softmax
+from scipy.special import log_softmax, ndtri
 
 from tabchameleon.records import Array
 from tabchameleon.transfer.columns import Column
@@ -14,55 +14,73 @@ from tabchameleon.transfer.schema import balanced_weights, turns
 
 HIDDEN = (128, 128)
 BATCH = 256
-STEPS = 3000
+STEPS = 2500
 CHECK_EVERY = 50
 PATIENCE = 6
 RATE = 4e-3
 DECAY = 0.05
-NOISE = 0.1
+NOISE = 0.12
+RAMP_NOISE = 0.3
+RAMPS = 8
+"""Piecewise-linear inputs for each numeric column, which let the network learn sharp thresholds."""
+MAX_COLUMNS_WITH_RAMPS = 64
 HELD_OUT = 6
 """One row in this many decides when to stop."""
 
 
+_RAMP_EDGES = ndtri(np.linspace(0.02, 0.98, RAMPS + 1))[:, None]
+_RAMP_MIDDLES, _RAMP_HALVES = (_RAMP_EDGES[1:] + _RAMP_EDGES[:-1]) / 2, np.diff(_RAMP_EDGES, axis=0) / 2
+
+
 def inputs_of(profile: Profile, columns: list[Column], k: int, vector: Array) -> Array:
-    """[rows, input_width]: whether the value is there, then its category or two scalings of it."""
+    """[inputs, rows]: whether the value is there, then its category, or its rank, its size and ramps."""
     seen = ~np.isnan(vector)
     if columns[k].levels:
-        return np.column_stack([seen, vector[:, None] == profile.levels(k)])
-    inputs = np.empty((len(vector), 3))
-    inputs[:, 0] = 1
-    inputs[:, 1] = profile.normal_scores(k, vector)
-    inputs[:, 2] = np.arcsinh(((vector - profile.centre[k]) / (2 * profile.spread[k])).clip(-5, 5)) * 1.5
-    inputs[~seen] = 0
+        return np.vstack([seen, vector == profile.levels(k)[:, None]])
+    inputs = np.empty((_numeric_inputs(profile, columns, k), len(vector)))
+    inputs[0] = 1
+    inputs[1] = profile.normal_scores(k, vector)
+    inputs[2] = np.arcsinh(((vector - profile.centre[k]) / (2 * profile.spread[k])).clip(-5, 5)) * 1.5
+    if len(inputs) > 3:
+        inputs[3:] = ((inputs[1] - _RAMP_MIDDLES) / _RAMP_HALVES).clip(-1, 1)
+    inputs[:, ~seen] = 0
     return inputs
 
 
 def input_starts(profile: Profile, columns: list[Column]) -> Array:
     """[K + 1]: where each column's inputs begin."""
-    return np.cumsum(
-        [0, *(1 + size if c.levels else 3 for c, size in zip(columns, profile.sizes, strict=True))]
-    )
+    sizes = [
+        1 + profile.sizes[k] if c.levels else _numeric_inputs(profile, columns, k)
+        for k, c in enumerate(columns)
+    ]
+    return np.cumsum([0, *sizes])
+
+
+def _numeric_inputs(profile: Profile, columns: list[Column], k: int) -> int:
+    return 3 + RAMPS if len(columns) <= MAX_COLUMNS_WITH_RAMPS and profile.sizes[k] > 3 else 3
 
 
 @dataclass(frozen=True)
 class Network:
     layers: list[Array]  # each [inputs + 1, outputs], the bias last
 
-    def logits(self, inputs: Array) -> Array:
-        return _forward(self.layers, inputs)[-1]
-
     @classmethod
     def learn(
-        cls, values: Array, labels: Array, profile: Profile, columns: list[Column], rng: np.random.Generator
+        cls,
+        values: Array,
+        labels: Array,
+        within: Array,
+        profile: Profile,
+        columns: list[Column],
+        rng: np.random.Generator,
     ) -> Self:
-        parts = [
-            inputs_of(profile, columns, k, vector).astype(np.float32) for k, vector in enumerate(values.T)
-        ]
-        owner = np.repeat(np.arange(len(parts)), [part.shape[1] for part in parts])
-        numeric = [
-            [0, 1, 1] if not c.levels else [0] * p.shape[1] for c, p in zip(columns, parts, strict=True)
-        ]
-        table = _Table(np.hstack(parts), labels, owner, np.concatenate(numeric).astype(np.float32))
+        starts = input_starts(profile, columns)
+        inputs, noise = np.empty((len(labels), starts[-1]), np.float32), np.zeros(starts[-1], np.float32)
+        for k, (start, stop) in enumerate(pairwise(starts)):
+            inputs[:, start:stop] = inputs_of(profile, columns, k, values[:, k]).T
+            if not columns[k].levels and profile.sizes[k] > 2:
+                noise[start + 1 : start + 3], noise[start + 3 : stop] = NOISE, RAMP_NOISE
+        table = _Table(inputs, labels, within, np.diff(starts), noise)
         held = (turns(labels) % HELD_OUT == 1) & (turns(labels) < 2000 * HELD_OUT // (labels.max() + 1))
         if not held.any():
             return cls(_train(table, np.arange(len(labels)), None, CHECK_EVERY, rng)[0])
@@ -76,22 +94,21 @@ class Network:
 class _Table:
     inputs: Array  # float32 [rows, D]
     labels: Array
-    owner: Array  # [D], the column of each input
-    numeric: Array  # [D], 1 for the inputs that take noise
+    within: Array  # the weight of a row within its class
+    widths: Array  # [K], the inputs of each column
+    noise: Array  # [D], standard deviations
 
-    def masked(self, rows: Array, rng: np.random.Generator) -> Array:
+    def masked(self, rows: Array, rng: np.random.Generator, noise: Array | None = None) -> Array:
+        inputs: Array = self.inputs[rows]
+        if noise is not None:
+            inputs += noise[rng.integers(len(noise) - len(rows)) :][: len(rows)]
         kept = rng.uniform(0.15, 1.0, (len(rows), 1))
-        mask = rng.random((len(rows), self.owner[-1] + 1), np.float32) < kept
-        inputs: Array = self.inputs[rows] * mask[:, self.owner]
+        there = inputs[:, self.widths.cumsum() - self.widths] > 0
+        inputs *= (there & (rng.random(there.shape, np.float32) < kept)).repeat(self.widths, axis=1)
         return inputs
 
-    def noisy(self, rows: Array, rng: np.random.Generator) -> Array:
-        inputs = self.masked(rows, rng)
-        noise = (rng.random(inputs.shape, np.float32) - 0.5) * (self.numeric * np.float32(NOISE * 12**0.5))
-        return inputs + noise * (inputs != 0)  # type: ignore[no-any-return]
 
-
-def _forward(layers: list[Array], inputs: Array) -> list[Array]:
+def forward(layers: list[Array], inputs: Array) -> list[Array]:
     outputs = [inputs]
     for layer in layers:
         output = outputs[-1] @ layer[:-1]
@@ -102,7 +119,7 @@ def _forward(layers: list[Array], inputs: Array) -> list[Array]:
 
 def gradients(layers: list[Array], inputs: Array, labels: Array) -> list[Array]:
     """Of the mean cross-entropy."""
-    *outputs, logits = _forward(layers, inputs)
+    *outputs, logits = forward(layers, inputs)
     error = np.exp(logits - logits.max(axis=1, keepdims=True))
     error /= error.sum(axis=1, keepdims=True)
     error[np.arange(len(labels)), labels] -= 1
@@ -130,14 +147,20 @@ def _train(
     layers = layers_of(weights)
     layers[-1][:] = 0
     average, momentum, power = weights.copy(), np.zeros_like(weights), np.zeros_like(weights)
-    chances = balanced_weights(table.labels[rows])
+    chances = balanced_weights(table.labels[rows], table.within[rows])
     batches = rng.choice(rows, (steps, BATCH), p=chances / chances.sum())
     if held is not None:
         held = np.resize(held, max(len(held), 1500))  # a small set is seen under several masks
-        held_inputs, held_weights = table.masked(held, rng), balanced_weights(table.labels[held])
+        held_inputs, held_weights = (
+            table.masked(held, rng),
+            balanced_weights(table.labels[held], table.within[held]),
+        )
+    noise = (
+        rng.standard_normal((2048, len(table.noise)), np.float32) * table.noise
+    )  # drawn once: it is costly
     best, best_step, lowest = average, steps, np.inf
     for step, batch in enumerate(batches, 1):
-        parts = gradients(layers, table.noisy(batch, rng), table.labels[batch])
+        parts = gradients(layers, table.masked(batch, rng, noise), table.labels[batch])
         gradient = np.concatenate([part.ravel() for part in parts]) + np.float32(1e-12)
         momentum += 0.1 * (gradient - momentum)
         power += 0.01 * (gradient * gradient - power)
@@ -145,7 +168,7 @@ def _train(
         weights -= RATE * (1 - 0.99**step) ** 0.5 / (1 - 0.9**step) * momentum / (np.sqrt(power) + 1e-8)
         average += (weights - average) / (1 + step / 8)
         if held is not None and (step % CHECK_EVERY == 0 or step in (5, 10, 20, 35)):
-            fit = log_softmax(_forward(layers_of(average), held_inputs)[-1], axis=1)
+            fit = log_softmax(forward(layers_of(average), held_inputs)[-1], axis=1)
             loss = -float(fit[np.arange(len(held)), table.labels[held]] @ held_weights)
             if loss < lowest:
                 best, best_step, lowest = average.copy(), step, loss

@@ -18,9 +18,16 @@ from tabchameleon.transfer.network import Network
 from tabchameleon.transfer.profile import Profile
 from tabchameleon.transfer.readings import AS_IS, Reading
 from tabchameleon.transfer.report import describe_conversion, name_warnings
-from tabchameleon.transfer.schema import MAX_CLASSES, MAX_COLUMNS, Sample, even_subset, spell_classes
+from tabchameleon.transfer.schema import (
+    MAX_CLASSES,
+    MAX_COLUMNS,
+    Sample,
+    balanced_weights,
+    even_subset,
+    spell_classes,
+)
 
-MAX_CELLS = 10_000_000
+MAX_CELLS = 5_000_000
 """Of one source table. A larger one is sampled, rare classes first: training would not reach all its rows."""
 
 
@@ -57,7 +64,9 @@ class Prior:
             notes += [titles[index] + note for note in found]
         sources = union.sources()
         return cls(
-            sources, Network.learn(union.values, union.labels, sources.profile, sources.columns, rng), notes
+            sources,
+            Network.learn(union.values, union.labels, union.within, sources.profile, sources.columns, rng),
+            notes,
         )
 
     @property
@@ -117,9 +126,10 @@ class _Union:
         self.classes: list[str] = []
         self.values: Array = np.zeros((0, 0))
         self.labels: Array = np.zeros(0, np.int64)
+        self.within: Array = np.zeros(0)
 
     def sources(self) -> Sources:
-        profile = Profile.learn(self.values, self.labels, self.columns)
+        profile = Profile.learn(self.values, self.labels, self.within, self.columns)
         return Sources(list(self.columns), self.aliases, list(self.classes), profile)
 
     def add(self, sample: Sample, number: int, rng: np.random.Generator) -> list[str]:
@@ -163,6 +173,9 @@ class _Union:
         for k, vector in placed.items():
             values[len(self.labels) :, k] = vector
         self.values, self.labels = values, np.append(self.labels, classes[sample.labels])
+        # Each table's classes weigh the same, or a column that only a sicker site has would mean sick.
+        weights = balanced_weights(sample.labels)
+        self.within = np.append(self.within, weights / np.mean(weights**2))
         return notes
 
     def _append(self, column: Column, number: int) -> int:

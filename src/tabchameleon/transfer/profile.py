@@ -38,8 +38,10 @@ class Profile:
     covariances: Array  # [S + 1, K, K]; or [2, K, K], pooled over classes and overall, for a wide table
 
     @classmethod
-    def learn(cls, values: Array, labels: Array, columns: list[Column]) -> Self:
-        weights = balanced_weights(labels)
+    def learn(cls, values: Array, labels: Array, within: Array, columns: list[Column]) -> Self:
+        """`within` weighs the rows of a class against one another."""
+        within = within * (np.bincount(labels) / np.bincount(labels, within))[labels]
+        weights = balanced_weights(labels, within)
         parts = [_summarise(v, weights, bool(c.levels)) for v, c in zip(values.T, columns, strict=True)]
         sizes, discrete, knots, below, scores, centre, spread, variety, bins = map(
             np.array, zip(*parts, strict=True)
@@ -49,7 +51,7 @@ class Profile:
         for k, vector in enumerate(values.T):
             seen = ~np.isnan(vector)
             found = bins[k, _knot_below(knots[k, : sizes[k]], vector[seen])]
-            lift[k, :, :-1] = _lift(found, labels[seen], lift.shape[1], lift.shape[2] - 1)
+            lift[k, :, :-1] = _lift(found, labels[seen], within[seen], lift.shape[1], lift.shape[2] - 1)
             normal[:, k] = np.interp(vector, knots[k, : sizes[k]], scores[k, : sizes[k]])
         summaries = (
             sizes,
@@ -63,7 +65,7 @@ class Profile:
             bins,
             lift,
         )
-        return cls(*summaries, *_gaussians(normal, labels, weights))
+        return cls(*summaries, *_gaussians(normal, labels, within))
 
     def levels(self, k: int) -> Array:
         return self.knots[k, : self.sizes[k]]
@@ -136,8 +138,8 @@ def _summarise(vector: Array, weights: Array, categorical: bool) -> tuple[object
     )
 
 
-def _lift(bins: Array, labels: Array, width: int, classes: int) -> Array:
-    counts = np.bincount(bins * classes + labels, minlength=width * classes).reshape(width, classes)
+def _lift(bins: Array, labels: Array, weights: Array, width: int, classes: int) -> Array:
+    counts = np.bincount(bins * classes + labels, weights, width * classes).reshape(width, classes)
     overall = (counts / np.maximum(counts.sum(axis=0), 1)).mean(axis=1, keepdims=True) + 1e-9
     smoothing = 2.0 * (bins.max() + 1) + 0.03 * counts.sum(axis=0)
     shares = (counts + smoothing * overall) / (counts.sum(axis=0) + smoothing)
@@ -150,21 +152,21 @@ def _gaussians(normal: Array, labels: Array, weights: Array) -> tuple[Array, Arr
     width, groups = normal.shape[1], [labels == label for label in range(labels.max() + 1)]
     seen = (~np.isnan(normal)).astype(np.float64)
     filled = np.nan_to_num(normal)
-    means = np.array([filled[rows].sum(axis=0) / (seen[rows].sum(axis=0) + 1) for rows in groups])
+    means = np.array([weights[rows] @ filled[rows] / (weights[rows] @ seen[rows] + 1) for rows in groups])
     means = np.vstack([means, means.mean(axis=0)])
 
     def scatter(centred: Array, present: Array, weight: Array, towards: Array, strength: float) -> Array:
         products = (centred * weight[:, None]).T @ centred + strength * towards
-        covariance = products / ((present * weight[:, None]).T @ present + strength)
-        # Columns observed in different rows can give a matrix that is not positive definite.
-        eigenvalues, vectors = np.linalg.eigh(covariance)
-        repaired: Array = (vectors * (eigenvalues.clip(min=0) + 0.02)) @ vectors.T
-        return repaired
+        # Normalised by each column's own rows, so columns seldom seen together count as nearly independent.
+        scale = np.sqrt(weight @ present + strength)
+        covariance: Array = products / scale / scale[:, None]
+        return covariance + 0.02 * np.eye(width)
 
     within, diagonal = (filled - means[labels]) * seen, np.eye(width) * 0.7
-    pooled = scatter(within, seen, weights, diagonal, 5)
-    overall = scatter((filled - means[-1]) * seen, seen, weights, diagonal, 5)
+    balanced = balanced_weights(labels, weights)
+    pooled = scatter(within, seen, balanced, diagonal, 5)
+    overall = scatter((filled - means[-1]) * seen, seen, balanced, diagonal, 5)
     if len(groups) * width**2 > MAX_COVARIANCE_CELLS:
         return means, np.array([pooled, overall], np.float32)
-    each = [scatter(within[rows], seen[rows], np.ones(rows.sum()), pooled, 30 + 2 * width) for rows in groups]
+    each = [scatter(within[rows], seen[rows], weights[rows], pooled, 30 + 2 * width) for rows in groups]
     return means, np.array([*each, overall], np.float32)

@@ -23,16 +23,18 @@ MOST_READINGS = 48
 MOST_RECODINGS = 120
 HOPELESS = 14.0
 """A reading that scores this far below a column's best one is dropped."""
-CONCENTRATIONS = np.array([400.0, 20.0])
-"""Of the Dirichlet around a source's distribution: the same population, and a shifted one."""
-SHIFTED = 0.2
-SAME_RANGE = 5.0
+SAME, SHIFTED = range(2)
+CONCENTRATIONS = np.array([600.0, 15.0])
+"""Of the Dirichlet around a source's distribution: for the same population, and for a shifted one."""
+SAME_RANGE = 4.0
 """The evidence in a numeric column lying just where a source column does."""
 SAME_CODES = 1.5
 SAME_WORDS = 4.0
 SAME_NAME = 9.0
-RESCALING = -1.5
-RECODING = -1.0
+OTHER_NAME = 5.0
+SAME_SHAPE = 0.5
+SAME_SHARE = 0.7
+"""The evidence in each free share of a few values being as in the source."""
 
 _SERIAL_NAME = re.compile(r"([a-z]|col|column|feat|feature|var|attr|att|field|unnamed)?\d+")
 
@@ -96,7 +98,7 @@ class Options:
     column: int
     sources: Array  # [R]
     kinds: Array  # [R]
-    scores: Array  # [R]
+    scores: Array  # [R, 2], if the population is the same and if it has shifted
     lines: Array  # [R, 2], scale and shift; NaN where the reading is a table
     keys: Array  # [L]
     tables: Array  # [R, L]
@@ -143,7 +145,9 @@ def name_evidence(columns: list[Column], aliases: list[list[str]]) -> Array:
                     evidence[j, k] = SAME_NAME
                 elif (name in other or other in name) and min(len(name), len(other)) >= 3:
                     evidence[j, k] = max(evidence[j, k], SAME_NAME / 3)
-    return evidence
+    # The more columns have kept their names, the more a different name says.
+    kept = (evidence == SAME_NAME).any(axis=1).sum() / min(evidence.shape)
+    return np.where(evidence > 0, evidence, -OTHER_NAME * min(kept, 1))
 
 
 def find_options(
@@ -169,45 +173,59 @@ def find_options(
         few = bool(column.levels) or len(distinct) <= FEW_VALUES
         keys = distinct if few else distinct[:0]
         parts = []
+        # A new column has to learn its histogram from the rows, at this price.
+        price = (
+            (np.count_nonzero(histogram.counts) - 1)
+            / 2
+            * math.log1p(histogram.mass.sum() / CONCENTRATIONS[SHIFTED])
+        )
         if not column.worded:
-            fit[0] += SAME_CODES + (SAME_RANGE - SAME_CODES) * min(1, (len(distinct) - 2) / 6)
+            fit[AS_IS] += price + min(SAME_RANGE, SAME_CODES + SAME_SHARE * (len(distinct) - 1))
             if len(coded):
                 known = (profile.knots[coded, : profile.sizes[coded].max(), None] == distinct).any(axis=1)
-                fit[0, coded] -= 3 * np.minimum((~known).sum(axis=1), 5)
-            fit[1] += RESCALING
+                # Sharing the codes 3, 6 and 7 says more than sharing 0 and 1.
+                unusual = min(int(((distinct != 0) & (distinct != 1)).sum()), 3)
+                fit[AS_IS, coded] += (0.7 * unusual - 4 * np.minimum((~known).sum(axis=1), 5))[:, None]
+            if continuous.any():
+                # A new column may well have a common shape, so a shape counts only as far as it is unusual.
+                usual = np.logaddexp.reduce(fit[RESCALED, continuous].max(axis=1)) - math.log(
+                    continuous.sum()
+                )
+                fit[RESCALED] += SAME_SHAPE + min(price, -usual)
             for kind, allowed in ((AS_IS, numeric), (RESCALED, continuous)):
                 ks = np.flatnonzero(allowed)
                 parts.append((ks, kind, fit[kind, ks], line[kind, ks], np.zeros((len(ks), len(keys)))))
         for ks, kind, picks, score in _tables(histogram, column, profile, sources) if few else ():
             chances = np.where(picks < 0, 0, shares[ks[:, None], picks])
             tables = np.where(picks < 0, np.nan, profile.knots[ks[:, None], picks])
-            score = score + _goodness(histogram.mass, chances)
+            score = (
+                score + price + SAME_SHARE * min(len(distinct) - 1, 4) + _goodness(histogram.mass, chances)
+            )
             parts.append((ks, kind, score, np.full((len(ks), 2), np.nan), tables))
-        parts.append((np.arange(0), AS_IS, np.zeros(0), np.zeros((0, 2)), np.zeros((0, len(keys)))))
+        parts.append((np.arange(0), AS_IS, np.zeros((0, 2)), np.zeros((0, 2)), np.zeros((0, len(keys)))))
         kinds = np.repeat([part[1] for part in parts], [len(part[0]) for part in parts])
         ks, scores, slopes, tables = (np.concatenate([part[i] for part in parts]) for i in (0, 2, 3, 4))
-        scores = scores + bonus[j, ks]
-        kept = np.argsort(-scores, kind="stable")[:MOST_READINGS]
-        kept = kept[scores[kept] > scores.max(initial=-np.inf) - HOPELESS]
+        scores = scores + bonus[j, ks, None]
+        promise = scores.max(axis=1) - 2 * (kinds != AS_IS)
+        kept = np.argsort(-promise, kind="stable")[:MOST_READINGS]
+        kept = kept[promise[kept] > promise.max(initial=-np.inf) - HOPELESS]
         everything.append(Options(j, ks, kinds, scores, slopes, keys, tables).take(kept))
     return everything
 
 
 def _goodness(counts: Array, chances: Array) -> Array:
-    """How much better than is typical of a true source the counts [..., cells] fit the chances."""
-    rows = counts.sum(axis=-1)
-    chances = (chances + 2e-3) / (1 + 2e-3 * (counts > 0).sum(axis=-1, keepdims=True))
-    same, shifted = (
-        (gammaln(counts + a * chances) - gammaln(a * chances)).sum(axis=-1) + gammaln(a) - gammaln(a + rows)
-        for a in CONCENTRATIONS
-    )
-    perfect = xlogy(counts, counts).sum(axis=-1) - xlogy(rows, rows)
-    fit: Array = np.logaddexp(same + math.log(1 - SHIFTED), shifted + math.log(SHIFTED))
-    return fit - perfect + ((counts > 0).sum(axis=-1) - 1) / 2  # type: ignore[no-any-return]
+    """[..., 2]: how much better than is typical of a true source the counts [..., cells] fit the chances."""
+    rows, cells = counts.sum(axis=-1, keepdims=True), (counts > 0).sum(axis=-1, keepdims=True)
+    expected = ((chances + 2e-3) / (1 + 2e-3 * cells))[..., None, :] * CONCENTRATIONS[:, None]
+    fit = (gammaln(counts[..., None, :] + expected) - gammaln(expected)).sum(axis=-1)
+    fit += gammaln(CONCENTRATIONS) - gammaln(CONCENTRATIONS + rows)
+    perfect = xlogy(counts, counts).sum(axis=-1, keepdims=True) - xlogy(rows, rows)
+    goodness: Array = fit - perfect + (cells - 1) / 2
+    return goodness
 
 
 def _fit_lines(histograms: list[Histogram], profile: Profile, unbalanced: float) -> tuple[Array, Array]:
-    """Scores [F, 2, K] and lines [F, 2, K, 2] of each pair, as it is and rescaled."""
+    """Scores [F, 2, K, 2] and lines [F, 2, K, 2] of each pair, as it is and rescaled."""
     edges, counts, rows, centre, spread = (
         np.array([getattr(h, field) for h in histograms])
         for field in ("edges", "counts", "rows", "centre", "spread")
@@ -220,11 +238,18 @@ def _fit_lines(histograms: list[Histogram], profile: Profile, unbalanced: float)
     for k in range(len(profile.sizes)):
         below[:, :, k] = profile.share_below(k, below[:, :, k], unbalanced)
     fits = _goodness(counts[:, None, None], np.diff(below, axis=-1))
+    # A shifted population keeps a column's shape, and roughly its centre and spread.
+    moved = ((centre[:, None] - profile.centre) / profile.spread / 0.7) ** 2
+    stretched = (np.log(lines[:, RESCALED, :, 0]) / 0.3) ** 2
+    nearby = np.where(
+        profile.discrete, -np.inf, fits[:, RESCALED, :, SHIFTED] - 1.5 - (moved + stretched) / 2
+    )
+    fits[:, AS_IS, :, SHIFTED] = np.maximum(fits[:, AS_IS, :, SHIFTED], nearby)
     # Cells hide how finely a column is measured, which shows in how often its values repeat.
     expected = np.array([np.interp(rows, SAMPLE_SIZES, variety) for variety in profile.variety]).T
     found = np.array([len(h.distinct) for h in histograms])[:, None]
     variance = 0.5 + 0.4 * expected * (1 - expected / rows[:, None]).clip(0) + (0.05 * expected) ** 2
-    return fits - 2 * np.log1p((found - expected) ** 2 / (4 * variance))[:, None], lines
+    return fits - np.log1p((found - expected) ** 2 / (4 * variance))[:, None, :, None] * (2.5, 1.0), lines
 
 
 def _tables(
@@ -251,9 +276,9 @@ def _tables(
             shares = profile.below[0, ks, :size, 1] - profile.below[0, ks, :size, 0]
             rank = np.argsort(np.argsort(-histogram.mass, kind="stable"))
             picks = np.argsort(-shares, axis=1, kind="stable")[:, rank]
-        found.append((ks, RECODED, picks, RECODING + SAME_CODES - math.log(ways)))
+        found.append((ks, RECODED, picks, -math.log(ways)))
         if size == count and ways > MOST_RECODINGS and not column.worded:  # the same grades on another scale
-            found.append((ks, RECODED, np.tile(np.arange(size), (len(ks), 1)), RECODING))
+            found.append((ks, RECODED, np.tile(np.arange(size), (len(ks), 1)), -1.0))
     return found
 
 

@@ -133,9 +133,9 @@ class Sample:
         return cls(schema, values[labels >= 0], labels[labels >= 0], classes, values[labels < 0])
 
 
-def balanced_weights(labels: Array) -> Array:
-    """Row weights with a mean of 1 that give every class the same total."""
-    weights: Array = 1 / np.bincount(labels)[labels]
+def balanced_weights(labels: Array, within: Array | None = None) -> Array:
+    """Row weights with a mean of 1 that give every class the same total, shared out in proportion to `within`."""
+    weights: Array = (1 if within is None else within) / np.bincount(labels, within)[labels]
     return weights / float(weights.mean())
 
 

@@ -11,8 +11,8 @@ import numpy as np
 from tabchameleon.records import Array
 from tabchameleon.transfer.profile import Profile
 
-NEW_COLUMN = 0.25
-"""The chance, before looking, that a column has no match."""
+NEW_COLUMNS = (1.0, 12.0)
+"""The Beta prior of the share of columns that have no match."""
 DEPENDENCE = 0.7
 """The weight of the correlations: the copula is only an approximation."""
 TAIL = 8.0
@@ -53,7 +53,7 @@ def sample_maps(
     taken = np.zeros((1, width), bool)
     mean, variance = prior_mean[None], prior_variance[None]
     factors = np.zeros((1, 0, width, len(present)), np.float32)  # the rows of a Cholesky factor
-    for j in sorted(range(len(choices)), key=lambda j: -_certainty(choices[j])):
+    for done, j in enumerate(sorted(range(len(choices)), key=lambda j: -_certainty(choices[j]))):
         choice = choices[j]
         ks = choice.sources
         if not len(ks):
@@ -63,11 +63,12 @@ def sample_maps(
         counted = seen * weights
         alone = _log_density(normal - prior_mean[ks], prior_variance[ks], group, counted)
         together = _log_density(normal - mean[:, ks], variance[:, ks], group, counted)
-        free = np.maximum(width - taken.sum(axis=1, keepdims=True), 1)
+        count = taken.sum(axis=1, keepdims=True)
+        new = (NEW_COLUMNS[0] + done - count) / (sum(NEW_COLUMNS) + done)
         scores = np.empty((len(maps), len(ks) + 1))
-        scores[:, :-1] = choice.scores + together - alone + np.log((1 - NEW_COLUMN) / free)
+        scores[:, :-1] = choice.scores + together - alone + np.log((1 - new) / np.maximum(width - count, 1))
         scores[:, :-1][taken[:, ks]] = -np.inf
-        scores[:, -1] = choice.unmatched + np.log(NEW_COLUMN)
+        scores[:, -1:] = choice.unmatched + np.log(new)
         scores += np.log(chances)[:, None]
         kept, chances = thin(np.exp(scores - scores.max()).ravel(), particles, rng)
         parent, pick = np.divmod(kept, len(ks) + 1)
