@@ -2,6 +2,7 @@
 
 import warnings
 from pathlib import Path
+from typing import TypeAlias
 
 import pandas as pd
 
@@ -19,7 +20,7 @@ ROLES = {  # what each of the columns that hold no scores may be called
 }
 SUMMARIES = ("mean", "average", "avg", "median", "total", "mean rank", "average rank")
 
-Column = TextColumn | pd.Series
+Column: TypeAlias = TextColumn | pd.Series
 
 
 def read_scores(

@@ -2,7 +2,7 @@
 
 import sys
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
@@ -22,13 +22,13 @@ def tell(text: str) -> None:
 
 
 @contextmanager
-def plain_warnings() -> Iterator[None]:
-    """Shows each warning once, as a line of text without Python's file and line."""
+def plain_warnings(topic: Callable[[str], str] = str) -> Iterator[None]:
+    """Shows one warning on each topic, as a line of text without Python's file and line."""
     shown = set()
 
     def show(message: Warning | str, *details: object, **more: object) -> None:
-        if str(message) not in shown:
-            shown.add(str(message))
+        if (key := topic(str(message))) not in shown:
+            shown.add(key)
             tell(f"Warning: {message}")
 
     with warnings.catch_warnings():
