@@ -7,8 +7,8 @@ profiles:
     datasets: [breast_cancer, digits, diabetes_progression, anes96, randhie, modechoice]
     methods: &paper_methods [scratch, pad, untrained, frozen, chameleon, oracle, logistic]
     episodes: 160
-    pretrain: {epochs: 300, rate: 0.001}
-    meta: {steps: 600, rate: 0.5}
+    pretrain: {epochs: 1000, rate: 0.001}
+    meta: {steps: 1500, rate: 1.0}
 
   # The Chameleon paper. Its settings are the defaults.
   paper:
@@ -93,6 +93,25 @@ profiles:
       - {<<: *long_beach, name: long_beach_recoded, distort: true}
     methods: *transfer_methods
     episodes: 200
+
+  # The aligner under other meta-learners. All get the same aligner and 8,000 training episodes.
+  joined:
+    datasets:
+      - {name: cmc, source: {openml: 23}}
+      - {name: diabetes, source: {openml: 37}}
+      - {name: vehicle, source: {openml: 54}}
+      - {name: banknote-authentication, source: {openml: 1462}}
+      - {name: blood-transfusion-service-center, source: {openml: 1464}}
+      - {name: ilpd, source: {openml: 1480}}
+      - {name: phoneme, source: {openml: 1489}}
+      - {name: wdbc, source: {openml: 1510}}
+      - {name: abalone, source: {openml: 1557}}
+      - {name: wilt, source: {openml: 40983}}
+    modes: [no_split]
+    methods: [chameleon, chameleon_maml, chameleon_protonet, chameleon_st, chameleon_st_hard, logistic]
+    seeds: [0, 1, 2]
+    episodes: 480
+    meta: {steps: 500, rate: 1.0}
 
   useless_priors:
     datasets:

@@ -35,7 +35,7 @@ class Local:
         with ThreadPoolTaskRunner(max_workers=self.pool.workers) as runner:
             futures: dict[PrefectFuture[Failures], Batch] = {}
             for batch in batches:
-                tagged = compute_batch.with_options(tags=[tag(batch)])
+                tagged: Any = compute_batch.with_options(tags=[tag(batch)])
                 futures[runner.submit(tagged, {"pool": self.pool, "batch": quote(batch)})] = batch
             for future in as_completed(list(futures)):
                 batch, outcome = futures[future], future.result(raise_on_failure=False)

@@ -1,11 +1,13 @@
 import numpy as np
 import pytest
+from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from tabchameleon.episodes.bank import Episodes
 from tabchameleon.methods.design import design
+from tabchameleon.methods.extra_trees import ExtraTrees
 from tabchameleon.methods.joined import teacher_probabilities
 from tabchameleon.methods.logistic import Logistic
 from tabchameleon.methods.method import Context
@@ -26,6 +28,17 @@ def test_logistic_is_scikit_learns(classes):
         model = make_pipeline(StandardScaler(), LogisticRegression(tol=1e-8, max_iter=1000))
         model.fit(support[episode].astype(float), labels[episode])
         np.testing.assert_allclose(ours[episode], model.predict_proba(query[episode]), atol=2e-3)
+
+
+def test_extra_trees_are_scikit_learns():
+    rng = np.random.default_rng(0)
+    support, query = rng.normal(size=(2, 3, 30, 6)).astype("f4")
+    labels = np.tile(np.arange(30) % 3, (3, 1))
+    predict = ExtraTrees().predictor(Context(4, "split", 10, 6, 0, ("",) * 3), Record())
+    ours = predict(Episodes(0, support, labels, query, np.zeros((3, 6), bool), None))
+    for episode in range(3):
+        forest = ExtraTreesClassifier(30, random_state=4).fit(support[episode], labels[episode])
+        np.testing.assert_array_equal(ours[episode], forest.predict_proba(query[episode]))
 
 
 def test_the_design_is_learned_from_the_support_rows_alone():

@@ -91,7 +91,9 @@ def test_ten_kills_at_random_moments_lose_nothing(folder, local_results):
         with module(folder, "dvc", "repro") as dvc:
             wait_until(lambda: f"Running stage '{stage}'" in log.read_text() or dvc.poll() is not None)  # noqa: B023
             if stage == "meta_train":
-                wait_until(lambda: len(cells(folder)) > len(finished) or dvc.poll() is not None)
+                wait_until(
+                    lambda finished=finished: len(cells(folder)) > len(finished) or dvc.poll() is not None
+                )
             time.sleep(rng.uniform(0, 0.3 if stage == "meta_train" else 6))
             assert dvc.poll() in (None, 0), log.read_text()
             print(stage, "finished" if dvc.poll() == 0 else "killed", len(cells(folder)), "cells")

@@ -20,7 +20,7 @@ BATCH = 16
 
 class BankSettings(Settings):
     episodes: PositiveInt = 1600
-    column_share: float | None = Field(None, gt=0, le=1)
+    column_share: float | None = Field(default=None, gt=0, le=1)
     """The share of the columns in each episode. By default, the paper's 40% to 60%."""
 
 

@@ -18,8 +18,8 @@ Mode = Literal["no_split", "split", "cross"]
 class SplitSettings(Settings):
     shots: PositiveInt = 10
     """Support rows of each class in an episode, and as many query rows."""
-    test_share: float = Field(0.25, gt=0, lt=1)
-    held_back_share: float = Field(0.2, gt=0, le=0.5)
+    test_share: float = Field(default=0.25, gt=0, lt=1)
+    held_back_share: float = Field(default=0.2, gt=0, le=0.5)
     validation: bool = False
     """Draw the task banks from a part of the training rows, and leave the test rows unseen."""
 

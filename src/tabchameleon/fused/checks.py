@@ -18,7 +18,7 @@ def _shaped(name: str, array: Array, shape: Shape) -> None:
 
 def floats(name: str, array: Array, *shape: int | None) -> Array:
     _shaped(name, array, shape)
-    return np.require(array, np.float32, "CW")
+    return np.require(array, np.float32, ["C", "W"])
 
 
 def indices(name: str, array: Array, allowed: range, *shape: int | None) -> Array:
@@ -30,4 +30,4 @@ def indices(name: str, array: Array, allowed: range, *shape: int | None) -> Arra
         raise ValueError(
             f"{name} must lie from {allowed.start} to {allowed.stop - 1}, but span {low} to {high}."
         )
-    return np.require(array, np.int32, "CW")
+    return np.require(array, np.int32, ["C", "W"])

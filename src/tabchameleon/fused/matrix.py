@@ -35,7 +35,7 @@ def allocate(*shape: int) -> Array:
 
 def view(array: Array) -> Matrix:
     """Of an array [rows, columns, LANES], which must outlive it."""
-    return Matrix(array.ctypes.data, *array.shape[:2], *array.strides[:2])  # type: ignore[call-arg]
+    return Matrix(array.ctypes.data, *array.shape[:2], *array.strides[:2])
 
 
 _ZEROS = allocate(1, 1)

@@ -3,7 +3,7 @@
 import math
 import operator
 import platform
-from typing import Any
+from typing import Any, TypeAlias
 
 from llvmlite import binding, ir
 from numba import float32, int32, void
@@ -17,15 +17,14 @@ WIDE = "+avx512f" in (
 )
 LANES = 16 if WIDE else 8
 
-Vec = Any
-"""A vector, in a kernel's annotations."""
-Builder = Value = Any
+Builder: TypeAlias = Any
+Value: TypeAlias = Any
 
 FLOAT, INT32 = ir.FloatType(), ir.IntType(32)
 FLOATS, INTS = ir.VectorType(FLOAT, LANES), ir.VectorType(INT32, LANES)
 
 
-class VectorType(types.Type):  # type: ignore[misc]
+class VectorType(types.Type):
     pass
 
 

@@ -28,7 +28,7 @@ class PretrainSettings(Settings):
 class MetaSettings(Settings):
     steps: NonNegativeInt = 20_000
     batch: PositiveInt = 16
-    rate: float = Field(0.01, gt=0, le=1)
+    rate: float = Field(default=0.01, gt=0, le=1)
     inner_steps: PositiveInt = 3
     inner_rate: PositiveFloat = 1e-3
 

@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tabchameleon.episodes.bank import Episodes
-from tabchameleon.methods.method import Context, Method, Predictor, Shape, Training
+from tabchameleon.methods.method import Context, Method, Predictor, Shape, Training, one_by_one
 from tabchameleon.records import Array, Record
 
 
@@ -48,25 +47,12 @@ class ChameleonPlus(Method):
         prior = Prior.from_record(Record(trained.meta["prior"], trained.arrays))
         names = np.array(context.classes)
 
-        def predict_one(support: Array, labels: Array, query: Array, categorical: Array) -> Any:
+        def predict(support: Array, labels: Array, query: Array, categorical: Array) -> Any:
             model = ChameleonClassifier(prior, random_state=context.seed)
-            model.fit(_table(support, categorical), names[labels])
-            order = [list(model.classes_).index(name) for name in names]
-            return model.predict_proba(_table(query, categorical))[:, order]
-
-        def predict(episodes: Episodes) -> Array:
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore", UserWarning)  # 20 rows often miss a category
-                return np.stack(
-                    list(
-                        map(
-                            predict_one,
-                            episodes.support,
-                            episodes.labels,
-                            episodes.query,
-                            episodes.categorical,
-                        )
-                    )
-                )
+                model.fit(_table(support, categorical), names[labels])
+                probabilities = model.predict_proba(_table(query, categorical))
+            return probabilities[:, [list(model.classes_).index(name) for name in names]]
 
-        return predict
+        return one_by_one(predict)

@@ -3,13 +3,11 @@
 import pkgutil
 from typing import Any
 
-import numpy as np
 from pydantic import JsonValue
 
-from tabchameleon.episodes.bank import Episodes
 from tabchameleon.errors import InputError
 from tabchameleon.methods.design import design
-from tabchameleon.methods.method import Context, Method, Predictor
+from tabchameleon.methods.method import Context, Method, Predictor, one_by_one
 from tabchameleon.records import Array, Record
 
 
@@ -34,15 +32,8 @@ class Classifier(Method):
         return model
 
     def predictor(self, context: Context, trained: Record) -> Predictor:
-        def predict_one(support: Array, labels: Array, query: Array, categorical: Array) -> Any:
+        def predict(support: Array, labels: Array, query: Array, categorical: Array) -> Any:
             support, query = design(support, query, categorical)
             return self.build(context.seed).fit(support, labels).predict_proba(query)
 
-        def predict(episodes: Episodes) -> Array:
-            return np.stack(
-                list(
-                    map(predict_one, episodes.support, episodes.labels, episodes.query, episodes.categorical)
-                )
-            )
-
-        return predict
+        return one_by_one(predict)

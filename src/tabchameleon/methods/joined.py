@@ -1,5 +1,6 @@
 """The pretrained aligner under other meta-learners: MAML, ProtoNet, and Reptile with a target model."""
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -123,7 +124,7 @@ class JoinedProtoNet(_ByGradient):
         weights = unpack(flat, net.shapes)
         both = torch.cat([align(net, weights, x, None) for x in (support, query)], dim=1)
         support, query = embed(weights, both).split(net.rows, dim=1)
-        return prototype_logits(support, labels, query, net.classes) / support.shape[2] ** 0.5
+        return prototype_logits(support, labels, query, net.classes) / math.sqrt(support.shape[2])
 
 
 class JoinedTarget(Joined):

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import ClassVar, Literal
 
+import numpy as np
 from pydantic import computed_field
 
 from tabchameleon.episodes.bank import Episodes
@@ -18,6 +19,11 @@ from tabchameleon.settings import Settings
 
 Predictor = Callable[[Episodes], Array]
 """Episodes -> probabilities [E, N, C] of their query rows."""
+
+
+def one_by_one(predict: Callable[[Array, Array, Array, Array], Array]) -> Predictor:
+    """From a function of one episode's support rows, labels, query rows and categorical flags."""
+    return lambda e: np.stack(list(map(predict, e.support, e.labels, e.query, e.categorical)))
 
 
 class Hardware(Settings):

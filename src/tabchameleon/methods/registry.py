@@ -10,6 +10,7 @@ from tabchameleon.errors import InputError, suggest
 from tabchameleon.learners.engine import MetaSettings, PretrainSettings
 from tabchameleon.methods.chameleon_plus import ChameleonPlus
 from tabchameleon.methods.classifier import Classifier
+from tabchameleon.methods.extra_trees import ExtraTrees
 from tabchameleon.methods.logistic import Logistic
 from tabchameleon.methods.method import Hardware, Method
 from tabchameleon.methods.networks import NetworkMethod, Scratch
@@ -21,7 +22,7 @@ class JoinedSettings(Settings):
     outer_rate: PositiveFloat = 0.003
     """Adam's, for MAML and ProtoNet."""
     maml_rate: PositiveFloat = 0.1
-    target_weight: float = Field(0.8, ge=0, le=1)
+    target_weight: float = Field(default=0.8, ge=0, le=1)
     target_steps: PositiveInt = 1
 
 
@@ -61,9 +62,7 @@ METHODS: dict[str, Callable[[Options], Method]] = {
     "chameleon": lambda options: options.network("learned", pretrained=True),
     "oracle": lambda options: options.network("oracle"),
     "logistic": lambda _: Logistic(),
-    "extra_trees": lambda _: Classifier(
-        path="sklearn.ensemble.ExtraTreesClassifier", params={"n_estimators": 30}
-    ),
+    "extra_trees": lambda _: ExtraTrees(),
     "chameleon_plus": lambda _: ChameleonPlus(),
     "chameleon_maml": lambda options: options.join("JoinedMaml"),
     "chameleon_protonet": lambda options: options.join("JoinedProtoNet"),

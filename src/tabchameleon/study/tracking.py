@@ -69,7 +69,7 @@ def _log_study(client: "MlflowClient", workspace: Workspace, index: Any, artifac
     found = client.get_experiment_by_name(workspace.name)
     if found is None:
         experiment = client.create_experiment(
-            workspace.name, artifacts and (artifacts / workspace.name).as_uri()
+            workspace.name, (artifacts / workspace.name).as_uri() if artifacts else None
         )
     else:
         experiment = found.experiment_id
@@ -98,7 +98,8 @@ def _log_study(client: "MlflowClient", workspace: Workspace, index: Any, artifac
 
 
 def _runs(client: "MlflowClient", experiment: str) -> dict[str, "Run"]:
-    runs, token = {}, None
+    runs: dict[str, Run] = {}
+    token = None
     while True:
         page = client.search_runs([experiment], page_token=token)
         runs |= {run.data.tags.get(IDENTITY, ""): run for run in page}
@@ -118,7 +119,7 @@ def _log_cell(client: "MlflowClient", run: "Run", cell: Any, record: Record) -> 
         Metric(name, value, time, int(step)) for name, points in series.items() for step, value in points
     ]
     ran_on = {key: record.meta[key] for key in ("engine", "device") if key in record.meta}
-    params = [Param(name, str(value)) for name, value in (cell["params"] | cell["labels"] | ran_on).items()]  # type: ignore[no-untyped-call]
+    params = [Param(name, str(value)) for name, value in (cell["params"] | cell["labels"] | ran_on).items()]
     client.log_batch(run_id, metrics=metrics, params=params)
     weights = {
         name.removeprefix("weights/"): a for name, a in record.arrays.items() if name.startswith("weights/")

@@ -60,8 +60,8 @@ class TabularProfile(Profile):
     study: Literal["tabular"] = "tabular"
     datasets: tuple[Entry, ...] = Field(min_length=1)
     methods: tuple[MethodEntry, ...] = Field(min_length=1)
-    modes: tuple[Literal["no_split", "split"], ...] = Field(("no_split", "split"), min_length=1)
-    seeds: tuple[NonNegativeInt, ...] = Field((0, 1, 2, 3, 4), min_length=1)
+    modes: tuple[Literal["no_split", "split"], ...] = Field(default=("no_split", "split"), min_length=1)
+    seeds: tuple[NonNegativeInt, ...] = Field(default=(0, 1, 2, 3, 4), min_length=1)
     episodes: PositiveInt = 1600
     engine: Literal["auto", "fused", "torch"] = "auto"
     split: SplitSettings = SplitSettings()
@@ -73,7 +73,10 @@ class TabularProfile(Profile):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        names = {"datasets": [e.name for e in self.datasets], "methods": [e.name for e in self.methods]}
+        names: dict[str, list[Any]] = {
+            "datasets": [e.name for e in self.datasets],
+            "methods": [e.name for e in self.methods],
+        }
         for key, values in {**names, "seeds": list(self.seeds), "modes": list(self.modes)}.items():
             value, count = Counter(values).most_common(1)[0]
             if count > 1:

@@ -88,7 +88,7 @@ class Entry(Settings):
     modes: tuple[Mode, ...] | None = None
     encoding: Encoding = "one_hot"
     min_max: bool = False
-    column_share: float | None = Field(None, gt=0, le=1)
+    column_share: float | None = Field(default=None, gt=0, le=1)
     distort: bool = False
 
     @model_validator(mode="before")
