@@ -132,8 +132,9 @@ def test_testing_uses_the_solver_that_training_does_on_one_query_at_a_time(rng, 
     encoder = ResNet12((4, 4, 8, 8), 16, 1, "cpu")
     learner = kind(encoder, 3, *settings)
     weights = encoder.initial(rng) | learner.new_weights(rng)
-    weights["encoder.3.shortcut.scale"] *= 20  # so that embeddings differ by more than LayerNorm's outputs do
     images = rng.integers(256, size=(40, 1, 1, 3), dtype=np.uint8).repeat(16, 1).repeat(16, 2)
+    for _ in range(30):  # without fitting statistics, all images would get nearly one embedding
+        encoder(weights, encoder.prepare(images), update_statistics=True)
     support, query = np.split(rng.permutation(40)[None, :36], [6], axis=1)
     logits, _ = learner.solve(
         weights, *(encoder.prepare(images[rows[0]]) for rows in (support, query)), False, None

@@ -158,9 +158,9 @@ def test_bayes_is_the_ceiling_and_learning_beats_chance(study):
 @pytest.mark.parametrize(
     ("arm", "metric", "value"),
     [
-        (("sinusoid", "S/T", "maml"), "mse", 0),
-        (("sinusoid", "S/T", "protonet"), "mse", 0),
-        (("gaussian", "S/T"), "accuracy", 0),
+        (("sinusoid", "S/T", "maml"), "mse", 4.0109),
+        (("sinusoid", "S/T", "protonet"), "mse", 5.1505),
+        (("gaussian", "S/T"), "accuracy", 0.6976),
     ],
 )
 def test_results_change_only_with_a_units_version(study, arm, metric, value):

@@ -6,13 +6,12 @@ import numpy as np
 
 from tabchameleon.errors import InputError
 from tabchameleon.tables.images_arrays import (
-    ImageClasses,
     from_arrays,
     read_divided,
     read_split_arrays,
     refuse_pickles,
 )
-from tabchameleon.tables.images_files import SPLITS, read_class_folders, read_listed
+from tabchameleon.tables.images_files import SPLITS, ImageClasses, read_class_folders, read_listed
 from tabchameleon.tables.mirror import MIRROR_VARIABLE, mirror_file
 
 NAMED = ("rotated_digits", "cifar100_subset", "omniglot")
