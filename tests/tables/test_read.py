@@ -226,6 +226,11 @@ def test_a_doubtful_first_row_and_doubtful_points_are_reported(saved):
         assert values(read_frame(saved("a;b\n987;x\n1.234;y\n")))["a"] == [987, 1.234]
 
 
+def test_units_in_every_cell_are_reported(saved):
+    with pytest.warns(UserWarning, match="'0.5 kg' is text.*remove the units"):
+        read_frame(saved("weight,b\n" + "".join(f"{n}.5 kg,1\n" for n in range(9))))
+
+
 def test_row_names_are_not_a_predictor(saved):
     with pytest.warns(UserWarning, match="only names the rows"):
         assert whole(read_table(saved(pd.DataFrame(VALUES).to_csv()), "outcome")) == VALUES

@@ -35,6 +35,10 @@ def read_scores(
     keys = _take_keys(columns, header)
     if keys.empty:
         raise InputError(f"{path} has a header, but no scores.")
+    if (is_summary := keys["dataset"].map(folded).isin(SUMMARIES)).any():
+        name = keys["dataset"][is_summary].iloc[0]
+        warnings.warn(f"{path}: the row {name!r} is a summary, and is left out.", stacklevel=2)
+        keys = keys[~is_summary]
     keys = _one_mode(keys, mode, path)
     for role in keys.columns.intersection(["dataset", "method"]):
         if (keys[role] == "").any():
@@ -116,10 +120,6 @@ def _numbers(column: Column, rows: pd.Index, path: Path) -> pd.Series:
 
 
 def _averaged(long: pd.DataFrame, path: Path) -> pd.DataFrame:
-    if (is_summary := long["dataset"].map(folded).isin(SUMMARIES)).any():
-        name = long["dataset"][is_summary].iloc[0]
-        warnings.warn(f"{path}: the row {name!r} is a summary, and is left out.", stacklevel=2)
-        long = long[~is_summary]
     cells = long.groupby(["dataset", "method"])["score"]
     runs = cells.size()
     if runs.groupby("dataset").nunique().max() > 1 or ("seed" not in long and runs.max() > 1):

@@ -45,6 +45,8 @@ def read_map(path: Path, columns: Iterable[object], matches: Iterable[object]) -
             raise InputError(f"{path} has no column {heading!r}. Start from a file written by --map-out.")
         known = Spellings(map(str, names))
         chosen[heading] = [_name(cell, known) for cell in frame[found]]
+    if None in chosen["column"]:
+        raise InputError(f"{path}: row {chosen['column'].index(None) + 1} names no column. Remove it.")
     return pd.DataFrame(chosen, dtype=object)
 
 

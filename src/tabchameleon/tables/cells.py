@@ -28,6 +28,7 @@ from tabchameleon.tables.numbers import (
 
 FEW_NUMBERS = 6  # with no more distinct numbers than this, a word among them is one more category, like "5+"
 STRAY_SHARE = 0.2  # of the distinct values
+WITH_UNIT = r"[+-]?[\d.,]+ ?[\pL°/]+"
 BOOLEANS = {"true": "True", "false": "False"}
 
 
@@ -52,6 +53,8 @@ class TextColumn:
                 return pd.Series(numbers)
             if is_number.sum() > is_text.sum():
                 self._warn(f"{self.place(is_text)} is not a number, so the column was read as categories.")
+        else:
+            self._warn_of_units()
         return self._reporting_twins(self.words())
 
     def parsed(self) -> tuple[Array, Array]:
@@ -117,6 +120,12 @@ class TextColumn:
             if pc.any(doubtful).as_py():
                 where = self.place(doubtful.to_numpy(zero_copy_only=False))
                 self._warn(f"{where} was read with a decimal point. If points mark thousands, remove them.")
+
+    def _warn_of_units(self) -> None:
+        words = self.cells.unique()
+        if len(words) > FEW_NUMBERS and pc.mean(matches(words, WITH_UNIT)).as_py() > 1 - STRAY_SHARE:
+            where = self.place(matches(self.cells, WITH_UNIT).to_numpy(zero_copy_only=False))
+            self._warn(f"{where} is text. If the column holds numbers, remove the units from its cells.")
 
     def _mapped(self, value_of: Callable[[str], str | None]) -> pd.Series:
         encoded = self.cells.dictionary_encode()
