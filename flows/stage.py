@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from tabchameleon.cli.common import plain_warnings
 from tabchameleon.errors import InputError
 from tabchameleon.files import write_atomically
 from tabchameleon.study.processes import end_with_parent
@@ -21,7 +22,8 @@ def plain_errors() -> Iterator[None]:
     if "DVC_STAGE" in os.environ:
         end_with_parent()  # or a killed `dvc repro` would leave this stage writing beside the next one
     try:
-        yield
+        with plain_warnings():
+            yield
     except (InputError, StudyError, OSError) as error:
         print(f"Error: {error}", file=sys.stderr)
         with suppress(OSError):

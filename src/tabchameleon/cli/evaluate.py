@@ -1,18 +1,19 @@
 """`chameleon evaluate`"""
 
 import json
-import sys
 from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
+from tabchameleon.cli.common import NoHeader, Target, plain_warnings, tell
 from tabchameleon.errors import InputError
 
 
+@plain_warnings()
 def evaluate(
     table: Annotated[Path, typer.Argument(help="A CSV, TSV, Parquet, ARFF or xlsx file.")],
-    target: Annotated[str, typer.Option(help="The column of labels.")],
+    target: Target,
     method: Annotated[str, typer.Option(help="A method's name, or a classifier's import path.")],
     mode: Annotated[
         Literal["no_split", "split"], typer.Option(help="split holds features back.")
@@ -24,7 +25,7 @@ def evaluate(
     meta_steps: Annotated[int, typer.Option(min=0)] = 20_000,
     pretrain_epochs: Annotated[int, typer.Option(min=0)] = 4000,
     episodes: Annotated[int, typer.Option(min=1, help="Test episodes.")] = 1600,
-    no_header: Annotated[bool, typer.Option("--no-header", help="The target is then a position.")] = False,
+    no_header: NoHeader = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
 ) -> None:
     """Train and score one method on one table, with the paper's settings."""
@@ -48,7 +49,7 @@ def evaluate(
     )
     fetched = profile.fetch()
     for note in profile.notes(fetched):
-        print(note, file=sys.stderr)
+        tell(note)
     try:
         with progress_bar(method) as advance:
             metrics = evaluate_cell(profile, fetched, advance)
