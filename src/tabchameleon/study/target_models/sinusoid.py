@@ -90,8 +90,9 @@ class SinusoidStudy(Section):
 
     learners: Several[Learner] = ("protonet", "maml", "maml_first_order")
     sweeps: tuple[Sweep, ...] = (
-        Sweep(match_on=("support", "query")),
-        Sweep(learners=("protonet", "maml"), lambdas=(0.2, 0.5, 0.8, 1.0)),
+        # Matched on its support rows, first-order MAML diverges.
+        Sweep(learners=("protonet", "maml"), lambdas=(0.5, 0.2, 0.8, 1.0)),
+        Sweep(match_on=("query",)),
         Sweep(learners=("protonet",), shares=SHARES, hardness=METRICS),
         Sweep(learners=("maml",), shares=SHARES, hardness=("a-b", "random")),
     )
