@@ -106,7 +106,8 @@ class ChameleonClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def predict_proba(self, X: Any) -> Array:
         """[rows, classes], in the order of `classes_`. A row's result does not depend on the other rows."""
         fitted = self._state()
-        return fitted.model.predict(fitted.prior, fitted.schema.encode(Cells.of(X)))
+        blocks = fitted.schema.encode_in_blocks(Cells.of(X))
+        return np.vstack([fitted.model.predict(fitted.prior, values) for values in blocks])
 
     def predict(self, X: Any) -> Array:
         best = self.predict_proba(X).argmax(axis=1)

@@ -9,6 +9,7 @@ from scipy.optimize import linear_sum_assignment
 from tabchameleon.errors import InputError
 from tabchameleon.records import Array
 from tabchameleon.transfer.columns import Column
+from tabchameleon.transfer.newcomers import OwnEvidence
 from tabchameleon.transfer.profile import Profile
 from tabchameleon.transfer.readings import AS_IS, Histogram, Options, Reading, find_options, name_evidence
 from tabchameleon.transfer.schema import Sample, balanced_weights, even_subset, spell_classes
@@ -106,7 +107,8 @@ def match(sample: Sample, sources: Sources, fixed: dict[int, int | None], rng: n
     )
     seen, bins = ~np.isnan(normal[:, : len(rows)]), bins[:, : len(rows)]
     counted = weights[: len(rows)]
-    unmatched = _own_evidence(values[: len(rows)], labels, counted)
+    own = OwnEvidence.of(values, histograms, labels, weights)
+    unmatched = own.labels.copy()
     unmatched[[j for j, k in fixed.items() if k is not None]] = -np.inf
     votes = Votes.of(options, unmatched, profile.discrete)
 
@@ -115,7 +117,7 @@ def match(sample: Sample, sources: Sources, fixed: dict[int, int | None], rng: n
     cells = (np.arange(len(ks))[:, None] * shape[1] + labels) * shape[2] + bins
     counts = np.bincount(cells.ravel(), (seen * counted).ravel(), math.prod(shape)).reshape(shape)
     classes, freedom = match_classes(
-        counts, profile.lift[ks], votes, spell_classes(sample.classes), sources.classes
+        counts, profile.lift[ks], votes, spell_classes(sample.classes), sources.classes, own.redundancy
     )
 
     lifts = profile.lift[ks[:, None], bins, classes[labels]] * seen  # [readings, rows]
@@ -127,7 +129,7 @@ def match(sample: Sample, sources: Sources, fixed: dict[int, int | None], rng: n
         Choices(ks[s], scores[s], normal[s], alone) for s, alone in zip(spans, doubt * unmatched, strict=True)
     ]
     row_classes = np.append(classes[labels], np.full(len(extra), len(sources.classes)))
-    maps, chances = sample_maps(choices, row_classes, doubt * weights, profile, rng)
+    maps, chances = sample_maps(choices, doubt * own.pairs, row_classes, doubt * weights, profile, rng)
 
     # As in WAIC, a row's optimism is the variance of its log-likelihood over the maps.
     padded = np.vstack([lifts, np.zeros(len(rows))])
@@ -146,17 +148,3 @@ def _locate(values: Array, ks: Array, profile: Profile) -> tuple[Array, Array]:
         normal[readings] = profile.normal_scores(k, values[readings])
         bins[readings] = profile.bin_of(k, values[readings])
     return normal, bins
-
-
-def _own_evidence(values: Array, labels: Array, weights: Array) -> Array:
-    """How well each column could explain the labels as a new column: a Bayes factor for its class means."""
-    seen = ~np.isnan(values)
-    members = np.eye(labels.max() + 1)[labels].T * weights
-    rows, filled = weights @ seen, np.where(seen, values, 0)
-    centred = (filled - weights @ filled / (rows + 1e-9)) * seen
-    between = ((members @ centred) ** 2 / (members @ seen + 1e-9)).sum(axis=0)
-    unexplained = (1 - between / (weights @ centred**2 + 1e-300)).clip(0)
-    g = 0.5 * rows / len(members)  # Zellner's prior
-    factor = (rows - len(members)).clip(0) * np.log1p(g) - (rows - 1).clip(0) * np.log1p(g * unexplained)
-    evidence: Array = np.logaddexp(factor / 2, 0) - math.log(2)
-    return evidence

@@ -1,11 +1,12 @@
 """The sources' classifier: a network trained under random column masks, so that any subset will do."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Self
 
 import numpy as np
-from scipy.special import log_softmax, ndtri
+from scipy.special import chdtrc, log_softmax, ndtri
 
 from tabchameleon.records import Array
 from tabchameleon.transfer.columns import Column
@@ -24,6 +25,8 @@ RAMP_NOISE = 0.3
 RAMPS = 8
 """Piecewise-linear inputs for each numeric column, which let the network learn sharp thresholds."""
 MAX_COLUMNS_WITH_RAMPS = 64
+LEAST_GAIN = 4.0
+"""The log-likelihood over guessing, on all held-out rows, that is more than luck."""
 HELD_OUT = 6
 """One row in this many decides when to stop."""
 
@@ -84,10 +87,28 @@ class Network:
         held = (turns(labels) % HELD_OUT == 1) & (turns(labels) < 2000 * HELD_OUT // (labels.max() + 1))
         if not held.any():
             return cls(_train(table, np.arange(len(labels)), None, CHECK_EVERY, rng)[0])
-        layers, steps = _train(table, np.flatnonzero(~held), np.flatnonzero(held), STEPS, rng)
-        if steps <= STEPS // 2:  # rows are scarce, so the held-out ones are worth a second run
-            layers, _ = _train(table, np.arange(len(labels)), None, steps, rng)
+        parts = np.flatnonzero(~held), np.flatnonzero(held)
+        layers, steps, gain = _train(table, *parts, STEPS, rng)
+        if gain < LEAST_GAIN and not _any_column_differs(inputs[:, starts[:-1]], profile, labels):
+            layers[-1][:] = 0  # what it has learned is chance
+        elif steps <= STEPS // 2:  # it soon overfits, so more noise and the held-out rows are worth new runs
+            table = replace(table, noise=2 * noise)
+            steps = _train(table, *parts, STEPS // 2, rng)[1]
+            layers = _train(table, np.arange(len(labels)), None, steps, rng)[0]
         return cls(layers)
+
+    @property
+    def is_blank(self) -> bool:
+        return not self.layers[-1].any()
+
+
+def _any_column_differs(seen: Array, profile: Profile, labels: Array) -> bool:
+    """Whether some column's mean rank differs between the classes, at the 1% level over all columns."""
+    counts = np.array([seen[labels == label].sum(axis=0) for label in range(labels.max() + 1)])
+    means = profile.means[:-1]
+    between = (counts * (means - (counts * means).sum(axis=0) / counts.sum(axis=0)) ** 2).sum(axis=0)
+    statistic = (between / profile.covariances[-1].diagonal()).max()
+    return bool(chdtrc(len(counts) - 1, statistic) * seen.shape[1] < 0.01)
 
 
 @dataclass(frozen=True)
@@ -135,8 +156,11 @@ def gradients(layers: list[Array], inputs: Array, labels: Array) -> list[Array]:
 
 def _train(
     table: _Table, rows: Array, held: Array | None, steps: int, rng: np.random.Generator
-) -> tuple[list[Array], int]:
-    """AdamW on class-balanced batches. Returns the running average of the weights at its best, and when that was."""
+) -> tuple[list[Array], int, float]:
+    """AdamW on class-balanced batches.
+
+    Returns the running average of the weights at its best, that step, and its gain on the held-out rows.
+    """
     shapes = [(a + 1, b) for a, b in pairwise([table.inputs.shape[1], *HIDDEN, table.labels.max() + 1])]
     ends = np.cumsum([a * b for a, b in shapes])
 
@@ -149,7 +173,9 @@ def _train(
     average, momentum, power = weights.copy(), np.zeros_like(weights), np.zeros_like(weights)
     chances = balanced_weights(table.labels[rows], table.within[rows])
     batches = rng.choice(rows, (steps, BATCH), p=chances / chances.sum())
+    effective = 0.0
     if held is not None:
+        effective = len(held) / float(np.mean(balanced_weights(table.labels[held]) ** 2))
         held = np.resize(held, max(len(held), 1500))  # a small set is seen under several masks
         held_inputs, held_weights = (
             table.masked(held, rng),
@@ -169,9 +195,9 @@ def _train(
         average += (weights - average) / (1 + step / 8)
         if held is not None and (step % CHECK_EVERY == 0 or step in (5, 10, 20, 35)):
             fit = log_softmax(forward(layers_of(average), held_inputs)[-1], axis=1)
-            loss = -float(fit[np.arange(len(held)), table.labels[held]] @ held_weights)
+            loss = -float(fit[np.arange(len(held)), table.labels[held]] @ held_weights) / len(held)
             if loss < lowest:
                 best, best_step, lowest = average.copy(), step, loss
             elif step - best_step >= PATIENCE * CHECK_EVERY:
                 break
-    return layers_of(best), best_step
+    return layers_of(best), best_step, effective * (math.log(shapes[-1][1]) - lowest)

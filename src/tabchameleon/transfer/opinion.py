@@ -14,6 +14,8 @@ from tabchameleon.transfer.readings import Reading
 from tabchameleon.transfer.search import thin
 
 MAPS = 12
+MAX_READINGS = 200
+"""Maps x columns, which the time to predict a row follows. A wide table gets fewer maps."""
 BLOCK = 1024
 """Rows that pass through the network at once: few enough to stay in the processor's cache."""
 DOUBT = 0.01
@@ -30,7 +32,9 @@ class Opinion:
     @classmethod
     def of(cls, found: Match, rng: np.random.Generator) -> Self:
         likely = np.flatnonzero(found.chances > 0.01 * found.chances.max())
-        kept, chances = thin(found.chances[likely], MAPS, rng)
+        kept, chances = thin(
+            found.chances[likely], max(3, min(MAPS, MAX_READINGS // len(found.options))), rng
+        )
         picks = found.maps[likely[kept]]
         used = [(j, pick) for j, column in enumerate(picks.T.tolist()) for pick in sorted(set(column) - {-1})]
         maps = np.array([picks[:, j] == pick for j, pick in used], bool).reshape(len(used), len(picks)).T

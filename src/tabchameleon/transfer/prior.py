@@ -63,11 +63,14 @@ class Prior:
             found = samples[index].schema.notes() + union.add(samples[index], index + 1, rng)
             notes += [titles[index] + note for note in found]
         sources = union.sources()
-        return cls(
-            sources,
-            Network.learn(union.values, union.labels, union.within, sources.profile, sources.columns, rng),
-            notes,
+        network = Network.learn(
+            union.values, union.labels, union.within, sources.profile, sources.columns, rng
         )
+        if network.is_blank:
+            notes.append(
+                "The columns predict the labels no better than chance, so this prior will not be used."
+            )
+        return cls(sources, network, notes)
 
     @property
     def columns(self) -> list[Name]:

@@ -2,7 +2,7 @@
 
 import warnings
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Any, Self
@@ -18,6 +18,7 @@ from tabchameleon.transfer.columns import Column, Name, describe, spell
 
 MAX_COLUMNS = 2000
 MAX_CLASSES = 200
+BLOCK_CELLS = 2_000_000
 
 
 @dataclass(frozen=True)
@@ -88,18 +89,25 @@ class Schema:
             )
         return dict(enumerate(cells.vectors))
 
-    def encode(self, cells: Cells, warn: bool = True) -> Array:
-        """float64 [rows, used columns]; NaN is missing."""
-        vectors = self.select(cells)
-        values = np.empty((len(self.used), cells.rows))
-        strangers = []
-        for index, position in enumerate(self.used):
-            values[index], unknown = self.columns[position].encode(vectors[position])
-            if unknown:
-                strangers.append(f"{_listed(unknown, 3)} in column {self.columns[position].name!r}")
+    def encode_in_blocks(self, cells: Cells, warn: bool = True) -> Iterator[Array]:
+        """float64 [rows, used columns], NaN for missing; in blocks of rows, so a large table is never copied."""
+        vectors, size = self.select(cells), BLOCK_CELLS // max(len(self.used), 32)
+        strangers: dict[int, set[str]] = {}
+        for start in range(0, max(cells.rows, 1), size):
+            values = np.empty((len(self.used), min(size, cells.rows - start)))
+            for index, position in enumerate(self.used):
+                values[index], unknown = self.columns[position].encode(
+                    vectors[position][start : start + size]
+                )
+                if unknown:
+                    strangers.setdefault(position, set()).update(unknown)
+            yield values.T
         if strangers and warn:
-            warnings.warn(f"Values not seen at fit count as missing: {'; '.join(strangers)}.", stacklevel=3)
-        return values.T
+            found = (
+                f"{_listed(sorted(words), 3)} in column {self.columns[p].name!r}"
+                for p, words in sorted(strangers.items())
+            )
+            warnings.warn(f"Values not seen at fit count as missing: {'; '.join(found)}.", stacklevel=4)
 
 
 @dataclass(frozen=True)
@@ -125,7 +133,7 @@ class Sample:
             cells = _stack(cells, Cells.of(X_unlabelled))
         columns = tuple(map(describe, cells.names, cells.vectors, cells.categorical))
         used = [position for position, column in enumerate(columns) if not column.left_out]
-        values = Schema(columns, tuple(used)).encode(cells, warn=False)
+        values = np.vstack(list(Schema(columns, tuple(used)).encode_in_blocks(cells, warn=False)))
         labels = np.append(labels, np.full(cells.rows - len(labels), -1))
         rows, order = _content_order(values, labels, [columns[position] for position in used])
         values, labels = values[np.ix_(rows, order)], labels[rows]

@@ -11,11 +11,11 @@ import numpy as np
 from tabchameleon.records import Array
 from tabchameleon.transfer.profile import Profile
 
-NEW_COLUMNS = (1.0, 12.0)
+NEW_COLUMNS = (1.0, 7.0)
 """The Beta prior of the share of columns that have no match."""
-DEPENDENCE = 0.7
+DEPENDENCE = 0.8
 """The weight of the correlations: the copula is only an approximation."""
-TAIL = 8.0
+TAIL = 15.0
 """Degrees of freedom of the Student distribution that keeps one odd row from deciding a match."""
 MAX_CONDITIONS = 40
 WORK = 60_000
@@ -33,14 +33,19 @@ class Choices:
 
 
 def sample_maps(
-    choices: list[Choices], classes: Array, weights: Array, profile: Profile, rng: np.random.Generator
+    choices: list[Choices],
+    pairs: Array,
+    classes: Array,
+    weights: Array,
+    profile: Profile,
+    rng: np.random.Generator,
 ) -> tuple[Array, Array]:
     """Maps [M, columns], each entry a reading or -1, and their probabilities [M].
 
-    `classes` gives each row's source class, and `weights` how much the row counts.
+    `pairs` is as in `OwnEvidence`, `classes` gives each row's source class, and `weights` how much the row counts.
     """
     width = len(profile.sizes)
-    particles = int(np.clip(WORK // (len(classes) * width), 8, 128))
+    particles = int(np.clip(WORK // (len(classes) * width * max(1, len(choices) / 20)), 8, 128))
     pooled = len(profile.covariances) < len(profile.means)
     present, group = np.unique(
         classes // (len(profile.means) - 1) if pooled else classes, return_inverse=True
@@ -53,7 +58,8 @@ def sample_maps(
     taken = np.zeros((1, width), bool)
     mean, variance = prior_mean[None], prior_variance[None]
     factors = np.zeros((1, 0, width, len(present)), np.float32)  # the rows of a Cholesky factor
-    for done, j in enumerate(sorted(range(len(choices)), key=lambda j: -_certainty(choices[j]))):
+    order = sorted(range(len(choices)), key=lambda j: -_certainty(choices[j]))
+    for done, j in enumerate(order):
         choice = choices[j]
         ks = choice.sources
         if not len(ks):
@@ -68,7 +74,8 @@ def sample_maps(
         scores = np.empty((len(maps), len(ks) + 1))
         scores[:, :-1] = choice.scores + together - alone + np.log((1 - new) / np.maximum(width - count, 1))
         scores[:, :-1][taken[:, ks]] = -np.inf
-        scores[:, -1:] = choice.unmatched + np.log(new)
+        own = np.logaddexp.reduce(pairs[j, order[:done]]) - np.log(done) if done else 0
+        scores[:, -1:] = choice.unmatched + DEPENDENCE * own + np.log(new)
         scores += np.log(chances)[:, None]
         kept, chances = thin(np.exp(scores - scores.max()).ravel(), particles, rng)
         parent, pick = np.divmod(kept, len(ks) + 1)

@@ -8,18 +8,19 @@ from typing import Self
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
+from scipy.special import softmax
 
 from tabchameleon.records import Array
 from tabchameleon.transfer.columns import spell
 from tabchameleon.transfer.readings import AS_IS, Options
 
-SAME_LABEL = 2.5
+SAME_LABEL = 3.0
 """The evidence, for each class, in a label being spelled like a source's."""
 
 # Accounts of a table: the shares of its columns that are shifted, rescaled, recoded and new, and their priors.
 _SHIFTED = {0.02: 0.5, 0.5: 0.2, 0.95: 0.3}
-_RESCALED = {0.01: 0.55, 0.15: 0.2, 0.7: 0.25}
-_RECODED = {0.01: 0.55, 0.2: 0.15, 0.95: 0.3}
+_RESCALED = {0.005: 0.75, 0.15: 0.12, 0.7: 0.13}
+_RECODED = {0.005: 0.65, 0.2: 0.1, 0.95: 0.25}
 _NEW = {0.05: 0.45, 0.25: 0.45, 0.8: 0.1}
 _AXES = (_SHIFTED, _RESCALED, _RECODED, _NEW)
 _ACCOUNTS = np.array(list(itertools.product(*_AXES)))
@@ -60,7 +61,9 @@ class Votes:
     def weigh(self, evidence: Array) -> tuple[Array, float]:
         """The probability of each reading after further evidence, and the log-likelihood of all of it."""
         new = _USUAL[3]
-        odds, alone, top = self._odds(self._scores(_USUAL) + evidence + math.log((1 - new) / new))
+        odds, alone, top = self._odds(
+            self._scores(np.tile(_USUAL, (len(self.unmatched), 1))) + evidence + math.log((1 - new) / new)
+        )
         totals = np.bincount(self.column, odds, len(top)) + alone
         return odds / totals[self.column], float((top + np.log(totals)).sum())
 
@@ -73,15 +76,13 @@ class Votes:
         odds, alone, _ = self._odds(best + evidence)
         totals = np.zeros((len(alone), 4, 2))
         np.add.at(totals, (self.column, self.kinds), odds[:, None] * np.exp(self.fits - best[:, None]))
-        fit = (
-            np.log(totals.reshape(-1, 8) @ _MATCHED.T + alone[:, None] * _ACCOUNTS[:, 3]).sum(axis=0) + _PRIOR
-        )
-        posterior = np.exp(fit - fit.max())
-        account = posterior @ _ACCOUNTS / posterior.sum()
-        return self._scores(account), float(account[0])
+        fit = np.log(totals.reshape(-1, 8) @ _MATCHED.T + alone[:, None] * _ACCOUNTS[:, 3])
+        # Each column is judged by the account that the other columns give, or it would vouch for itself.
+        accounts = softmax(fit.sum(axis=0) + _PRIOR - fit, axis=1) @ _ACCOUNTS
+        return self._scores(accounts), float(accounts[:, 0].mean())
 
-    def _scores(self, account: Array) -> Array:
-        scores: Array = np.logaddexp(*(self.fits + np.log(_chances(account))[self.kinds]).T)
+    def _scores(self, accounts: Array) -> Array:
+        scores: Array = np.logaddexp(*(self.fits + np.log(_chances(accounts))[self.column, self.kinds]).T)
         return scores
 
     def _odds(self, scores: Array) -> tuple[Array, Array, Array]:
@@ -93,31 +94,32 @@ class Votes:
 
 
 def match_classes(
-    counts: Array, lift: Array, votes: Votes, labels: list[str], known: list[str]
+    counts: Array, lift: Array, votes: Votes, labels: list[str], known: list[str], redundancy: float
 ) -> tuple[Array, float]:
     """Each class's source class, and the log-likelihood that choosing them by the labels may have gained."""
-    alike = np.array([[_likeness(label, other) for other in known] for label in labels])
+    # Columns that repeat one another vote more than once, so the spelling must count for more as well.
+    strength = SAME_LABEL * min(redundancy, 3)
+    alike = strength * np.array([[_likeness(label, other) for other in known] for label in labels])
     spelled = alike.any(axis=1)
     # Where only some labels are shared, the others may well be classes that the sources lack.
-    spare = len(labels) if spelled.any() and not spelled.all() else max(0, len(labels) - len(known))
+    lacking = strength * (spelled.any() & ~spelled)
+    spare = max(np.count_nonzero(lacking), len(labels) - len(known))
+    expected = np.hstack([alike, np.tile(lacking[:, None], spare)])
 
     def assign(affinity: Array) -> Array:
-        padded = np.hstack([affinity, np.full((len(labels), spare), SAME_LABEL * spelled.any())])
-        picks: Array = linear_sum_assignment(padded, maximize=True)[1].clip(max=len(known))
+        scores = expected.copy()
+        scores[:, : len(known)] += affinity
+        picks: Array = linear_sum_assignment(scores, maximize=True)[1].clip(max=len(known))
         return picks
 
     def judge(classes: Array) -> tuple[Array, float]:
         chances, total = votes.weigh(np.einsum("rcb,rbc->r", counts, lift[:, :, classes]))
-        agreement = np.hstack([alike, np.full((len(labels), 1), spelled.any())])[
-            np.arange(len(labels)), classes
-        ]
-        return chances, total + SAME_LABEL * float(agreement.sum())
+        return chances, total + float(expected[np.arange(len(labels)), classes].sum())
 
     def best_given(chances: Array) -> Array:
-        affinity = np.tensordot(counts * chances[:, None, None], lift[:, :, :-1], ((0, 2), (0, 1)))
-        return assign(affinity + SAME_LABEL * alike)
+        return assign(np.tensordot(counts * chances[:, None, None], lift[:, :, :-1], ((0, 2), (0, 1))))
 
-    by_spelling = assign(2 * SAME_LABEL * alike)
+    by_spelling = assign(np.zeros_like(alike))
     pending = [by_spelling, best_given(votes.weigh(np.zeros(len(counts)))[0])]
     if len(labels) == 2:
         pending.append(by_spelling[::-1])
@@ -133,7 +135,8 @@ def match_classes(
 
 
 def _likeness(label: str, other: str) -> float:
-    return 1.0 if label == other else 0.9 * (_folded(label) == _folded(other))
+    likeness = 1.0 if label == other else 0.9 * (_folded(label) == _folded(other))
+    return 0.7 * likeness if label.isdigit() else likeness  # any two sites may number their classes from 0
 
 
 @lru_cache(maxsize=1024)
