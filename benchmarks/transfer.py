@@ -73,9 +73,7 @@ def measure(job: str, rows: int, folder: Path) -> tuple[float, float, int]:
 
 
 def main() -> None:
-    print(
-        "| Job | Rows | Wall s | CPU s | Peak MB | CPU, against a tenth of the rows |\n|---|--:|--:|--:|--:|--:|"
-    )
+    print("| Job | Rows | Wall s | CPU s | Peak MB | CPU against a tenth |\n|---|--:|--:|--:|--:|--:|")
     with tempfile.TemporaryDirectory() as folder:
         for job, size in SIZES.items():
             tenth = 0.0

@@ -49,7 +49,7 @@ def weigh_together(
     odds = FAMILIAR_ODDS + novelty * (UNFAMILIAR_ODDS - FAMILIAR_ODDS) + TEMPER * (fit - alone_fit)
     belief = float(expit(odds))
     used = bool(belief > LEAST_BELIEF and weights[0] > 0)
-    # A prior that is turned down keeps its full weights, so that the gain tells what using it would have done.
+    # A prior that is turned down keeps its weights, so that the gain tells what it would have done.
     return (belief * weights + (1 - belief) * np.array([0, *alone, 0]) if used else weights), used
 
 

@@ -130,11 +130,12 @@ class ChameleonClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     @classmethod
     def load(cls, path: storage.FilePath) -> Self:
-        def build(record: Record) -> Self:
+        def build(record: Record) -> Any:
             fitted = storage.unpack("model", record, _Fitted)
             return cls(fitted.prior, fitted.random_state)._adopt(fitted)
 
-        return storage.read("model", path, build)
+        model: Self = storage.read("model", path, build)
+        return model
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -149,7 +150,8 @@ class ChameleonClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.notes_ = fitted.notes
         names = [column.name for column in fitted.schema.columns]
         self.n_features_in_ = len(names)
-        vars(self).pop("feature_names_in_", None)
+        if hasattr(self, "feature_names_in_"):
+            delattr(self, "feature_names_in_")
         if all(isinstance(name, str) for name in names):
             self.feature_names_in_ = np.array(names, dtype=object)
         return self

@@ -31,7 +31,7 @@ class TransferGain:
         weights = 1 / (len(counts) * counts[labels])
         change = (with_prior.argmax(axis=1) == labels).astype(float) - (without.argmax(axis=1) == labels)
         estimate = float(weights @ change)
-        # One imagined row won and one lost (Bonett and Price, 2012), or agreement on a few rows would look certain.
+        # One imagined row won and one lost (Bonett and Price, 2012), or agreement would look certain.
         rows = 1 / float(weights @ weights)
         centre = estimate * rows / (rows + 2)
         changed = (float(weights @ np.abs(change)) * rows + 2) / (rows + 2)

@@ -19,7 +19,7 @@ from tabchameleon.transfer.votes import Votes, match_classes
 MAX_ROWS = 400
 """Labelled rows that the matcher reads, and as many unlabelled ones."""
 TRUSTED_ROWS = 80
-"""More rows than this count as this many: sites differ, so no number of rows makes small differences telling."""
+"""More rows than this count as this many: sites differ, so small differences never become telling."""
 SHIFTED_TRUST = 0.6
 """How much of the evidence from labels and correlations holds in a shifted population."""
 
@@ -96,8 +96,8 @@ def match(sample: Sample, sources: Sources, fixed: dict[int, int | None], rng: n
     for j, k in fixed.items():
         if k is not None and not len(options[j].sources):
             raise InputError(
-                f"Column {columns[j].name!r} cannot be read as {sources.columns[k].name!r}: its values do not "
-                "fit that column's, even rescaled or recoded. Recode it, or leave its match empty."
+                f"Column {columns[j].name!r} cannot be read as {sources.columns[k].name!r}: its values "
+                "do not fit that column's, even rescaled or recoded. Recode it, or leave its match empty."
             )
 
     ks = np.concatenate([o.sources for o in options])

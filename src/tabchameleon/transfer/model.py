@@ -16,7 +16,7 @@ from tabchameleon.transfer.support import CORRECTION, KERNELS, Ridge, Scaler, an
 LEAST_INFORMATION = 0.01
 """In nats a row. An opinion that is closer than this to a coin toss is not used."""
 FAMILIAR_WEIGHT = 0.15
-"""In the model of the opinion's errors, the weight of a column that the opinion has read; a new one has 1 more."""
+"""A familiar column's weight in the model of the opinion's errors. A new column has 1 more."""
 IMAGINED_ROWS = 10
 """Of each class, when their frequencies are estimated: a few labelled rows are seldom a random sample."""
 

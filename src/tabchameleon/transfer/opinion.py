@@ -19,7 +19,7 @@ MAX_READINGS = 200
 BLOCK = 1024
 """Rows that pass through the network at once: few enough to stay in the processor's cache."""
 DOUBT = 0.01
-"""The share of a uniform distribution in each prediction, so that the labelled rows can always overrule it."""
+"""The share of a uniform distribution in each prediction, so that the labelled rows can overrule it."""
 
 
 @dataclass(frozen=True)

@@ -168,8 +168,8 @@ class _Union:
         )
         if len(self.columns) > MAX_COLUMNS or len(self.classes) > MAX_CLASSES:
             raise InputError(
-                f"Together the tables have {len(self.columns):,} columns and {len(self.classes)} classes, and "
-                f"the limits are {MAX_COLUMNS:,} and {MAX_CLASSES}. Use fewer tables or columns."
+                f"Together the tables have {len(self.columns):,} columns and {len(self.classes)} classes, "
+                f"and the limits are {MAX_COLUMNS:,} and {MAX_CLASSES}. Use fewer tables or columns."
             )
         values = np.full((len(self.labels) + len(sample.labels), len(self.columns)), np.nan)
         values[: len(self.labels), : self.values.shape[1]] = self.values

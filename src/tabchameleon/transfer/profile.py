@@ -107,8 +107,8 @@ def _knot_below(knots: Array, values: Array) -> Array:
 def _summarise(vector: Array, weights: Array, categorical: bool) -> tuple[object, ...]:
     seen = ~np.isnan(vector)
     distinct, codes = np.unique(vector[seen], return_inverse=True)
-    mass = np.stack([np.bincount(codes, weights[seen]), np.bincount(codes)])
-    mass /= mass.sum(axis=1, keepdims=True)
+    mass: Array = np.stack([np.bincount(codes, weights[seen]), np.bincount(codes)])
+    mass = mass / mass.sum(axis=1, keepdims=True)
     up_to = mass.cumsum(axis=1)
     if len(distinct) <= KNOTS:
         kept = np.arange(len(distinct))

@@ -195,11 +195,14 @@ def find_options(
             for kind, allowed in ((AS_IS, numeric), (RESCALED, continuous)):
                 ks = np.flatnonzero(allowed)
                 parts.append((ks, kind, fit[kind, ks], line[kind, ks], np.zeros((len(ks), len(keys)))))
-        for ks, kind, picks, score in _tables(histogram, column, profile, sources) if few else ():
+        for ks, kind, picks, head_start in _tables(histogram, column, profile, sources) if few else ():
             chances = np.where(picks < 0, 0, shares[ks[:, None], picks])
             tables = np.where(picks < 0, np.nan, profile.knots[ks[:, None], picks])
             score = (
-                score + price + SAME_SHARE * min(len(distinct) - 1, 4) + _goodness(histogram.mass, chances)
+                head_start
+                + price
+                + SAME_SHARE * min(len(distinct) - 1, 4)
+                + _goodness(histogram.mass, chances)
             )
             parts.append((ks, kind, score, np.full((len(ks), 2), np.nan), tables))
         parts.append((np.arange(0), AS_IS, np.zeros((0, 2)), np.zeros((0, 2)), np.zeros((0, len(keys)))))

@@ -47,7 +47,8 @@ def describe_conversion(reading: Reading, column: Column, source: Column) -> str
     if reading.kind == AS_IS:
         return ""
     if reading.kind == RESCALED:
-        return f"rescaled: {reading.scale:.3g} * value {'-' if reading.shift < 0 else '+'} {abs(reading.shift):.3g}"
+        sign = "-" if reading.shift < 0 else "+"
+        return f"rescaled: {reading.scale:.3g} * value {sign} {abs(reading.shift):.3g}"
     pairs = zip(reading.keys, reading.values, strict=True)
     return "recoded: " + ", ".join(f"{_word(column, key)} -> {_word(source, value)}" for key, value in pairs)
 

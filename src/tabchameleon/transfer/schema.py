@@ -90,7 +90,7 @@ class Schema:
         return dict(enumerate(cells.vectors))
 
     def encode_in_blocks(self, cells: Cells, warn: bool = True) -> Iterator[Array]:
-        """float64 [rows, used columns], NaN for missing; in blocks of rows, so a large table is never copied."""
+        """float64 [rows, used columns], NaN for missing; in blocks, so a large table is never copied."""
         vectors, size = self.select(cells), BLOCK_CELLS // max(len(self.used), 32)
         strangers: dict[int, set[str]] = {}
         for start in range(0, max(cells.rows, 1), size):
@@ -142,7 +142,7 @@ class Sample:
 
 
 def balanced_weights(labels: Array, within: Array | None = None) -> Array:
-    """Row weights with a mean of 1 that give every class the same total, shared out in proportion to `within`."""
+    """Row weights with a mean of 1 that give every class the same total, shared out as `within` is."""
     weights: Array = (1 if within is None else within) / np.bincount(labels, within)[labels]
     return weights / float(weights.mean())
 

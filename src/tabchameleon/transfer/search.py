@@ -42,7 +42,8 @@ def sample_maps(
 ) -> tuple[Array, Array]:
     """Maps [M, columns], each entry a reading or -1, and their probabilities [M].
 
-    `pairs` is as in `OwnEvidence`, `classes` gives each row's source class, and `weights` how much the row counts.
+    `pairs` is as in `OwnEvidence`, `classes` gives each row's source class, and `weights` how much
+    the row counts.
     """
     width = len(profile.sizes)
     particles = int(np.clip(WORK // (len(classes) * width * max(1, len(choices) / 20)), 8, 128))
@@ -55,7 +56,7 @@ def sample_maps(
     weights = (DEPENDENCE * weights).astype(np.float32)
 
     maps, chances = np.full((1, len(choices)), -1), np.ones(1)
-    taken = np.zeros((1, width), bool)
+    taken: Array = np.zeros((1, width), bool)
     mean, variance = prior_mean[None], prior_variance[None]
     factors = np.zeros((1, 0, width, len(present)), np.float32)  # the rows of a Cholesky factor
     order = sorted(range(len(choices)), key=lambda j: -_certainty(choices[j]))
@@ -83,7 +84,7 @@ def sample_maps(
         maps, taken, mean, variance, factors = (a[parent] for a in (maps, taken, mean, variance, factors))
         maps[:, j] = pick = np.where(matched, pick, -1)
         k = ks[pick]
-        taken[each, k] |= matched
+        taken[each[matched], k[matched]] = True
         if factors.shape[1] < MAX_CONDITIONS and seen.mean() > 0.5:
             spread = np.sqrt(variance[each, k])  # [M, G]
             factor = profile.covariances[present[None], k[:, None]].swapaxes(1, 2)

@@ -23,7 +23,7 @@ _WRITERS = {
 
 
 def pack(kind: str, content: Any) -> Record:
-    """Nested dataclasses as a record. Their field names are the file format: renaming one needs a new FORMAT."""
+    """Nested dataclasses as a record. Field names are the file format: renaming one needs a new FORMAT."""
     arrays: dict[str, Array] = {}
 
     def flatten(value: Any, path: str) -> Any:

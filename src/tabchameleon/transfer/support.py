@@ -36,7 +36,7 @@ CORRECTION = Kernel(linear=0.3, decay=1.67, noise=0.2, focus=0.5)
 
 @dataclass(frozen=True)
 class Scaler:
-    """Columns as D comparable features: numbers standardised, categories as indicators, missing as the mean."""
+    """Columns as D features: numbers standardised, categories as indicators, missing as the mean."""
 
     owner: Array  # [D], the column of each feature
     level: Array  # [D], the category that it indicates; NaN for a number

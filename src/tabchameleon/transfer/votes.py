@@ -17,7 +17,7 @@ from tabchameleon.transfer.readings import AS_IS, Options
 SAME_LABEL = 3.0
 """The evidence, for each class, in a label being spelled like a source's."""
 
-# Accounts of a table: the shares of its columns that are shifted, rescaled, recoded and new, and their priors.
+# Accounts of a table: the shares of its columns that are shifted, rescaled, recoded and new, with priors.
 _SHIFTED = {0.02: 0.5, 0.5: 0.2, 0.95: 0.3}
 _RESCALED = {0.005: 0.75, 0.15: 0.12, 0.7: 0.13}
 _RECODED = {0.005: 0.65, 0.2: 0.1, 0.95: 0.25}
@@ -28,10 +28,11 @@ _PRIOR = np.log(list(itertools.product(*(axis.values() for axis in _AXES)))).sum
 
 
 def _chances(accounts: Array) -> Array:
-    """[..., 4, 2]: the chance of a number as it is, rescaled, a category recoded and as it is; by population."""
+    """[..., 4, 2]: by population, the chance of a number as it is or rescaled, a code recoded or as is."""
     shifted, rescaled, recoded = accounts[..., 0], accounts[..., 1], accounts[..., 2]
     kinds = np.stack([1 - rescaled, rescaled, recoded, 1 - recoded], axis=-1)
-    return kinds[..., None] * np.stack([1 - shifted, shifted], axis=-1)[..., None, :]
+    chances: Array = kinds[..., None] * np.stack([1 - shifted, shifted], axis=-1)[..., None, :]
+    return chances
 
 
 _MATCHED = _chances(_ACCOUNTS).reshape(-1, 8) * (1 - _ACCOUNTS[:, 3:])
@@ -68,9 +69,9 @@ class Votes:
         return odds / totals[self.column], float((top + np.log(totals)).sum())
 
     def calibrate(self, evidence: Array) -> tuple[Array, float]:
-        """Scores under the account that the whole table supports, and the share of its columns that are shifted.
+        """Scores under the account that the whole table supports, and the share of shifted columns.
 
-        Where most columns are in other units, another one is no surprise; where none is, it needs strong evidence.
+        Where most columns are in other units, another is no surprise; elsewhere it needs strong evidence.
         """
         best = self.fits.max(axis=1)
         odds, alone, _ = self._odds(best + evidence)
@@ -86,7 +87,7 @@ class Votes:
         return scores
 
     def _odds(self, scores: Array) -> tuple[Array, Array, Array]:
-        """Odds of the readings and of "no match", relative to the best score of their column, and those scores."""
+        """Odds of the readings and of "no match", relative to their column's best score, and those scores."""
         scores = scores - math.log(self.width)
         top = self.unmatched.copy()
         np.maximum.at(top, self.column, scores)
@@ -103,7 +104,7 @@ def match_classes(
     spelled = alike.any(axis=1)
     # Where only some labels are shared, the others may well be classes that the sources lack.
     lacking = strength * (spelled.any() & ~spelled)
-    spare = max(np.count_nonzero(lacking), len(labels) - len(known))
+    spare = max(int(np.count_nonzero(lacking)), len(labels) - len(known))
     expected = np.hstack([alike, np.tile(lacking[:, None], spare)])
 
     def assign(affinity: Array) -> Array:
