@@ -8,8 +8,10 @@ import subprocess
 import sys
 import time
 from contextlib import closing
+from pathlib import Path
 
 import pytest
+from ruamel.yaml import YAML
 
 from tests.support.processes import (
     environment,
@@ -19,7 +21,7 @@ from tests.support.processes import (
     signal_and_see_all_end,
     wait_until,
 )
-from tests.support.studies import blobs, write_params
+from tests.support.studies import TINY, blobs
 
 SMALL = {"methods": ["pad", "chameleon", "logistic"], "modes": ["split"]}
 
@@ -109,6 +111,11 @@ def test_ten_kills_at_random_moments_lose_nothing(folder, local_results):
 @pytest.mark.slow
 def test_an_experiment_overrides_a_setting(folder):
     new_workspace(folder, **SMALL)
+    # The shipped profiles too: DVC must cope with their anchors and merged keys.
+    yaml = YAML()
+    params = yaml.load(Path(__file__).parents[2] / "params.yaml")
+    params["profiles"]["tiny"] = TINY | SMALL
+    yaml.dump(params, folder / "params.yaml")
     for command in (
         "config user.name test",
         "config user.email test@example.org",
@@ -116,16 +123,15 @@ def test_an_experiment_overrides_a_setting(folder):
         "commit -qm start",
     ):
         subprocess.run(["git", *command.split()], cwd=folder, check=True)
-    run(folder, "dvc", "exp", "run", "-S", "profiles.tiny.meta.steps=16")
-    assert "16 meta-steps" in (folder / "reports/tiny/index.html").read_text()
+    run(folder, "dvc", "exp", "run", "-S", "profile=tiny", "-S", "+profiles.tiny.meta.batch=4")
+    assert "8 meta-steps of 4 episodes" in (folder / "reports/tiny/index.html").read_text()
     assert "split.chameleon.accuracy" in run(folder, "dvc", "exp", "show", "--csv")
 
 
 @pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("strace"), reason="needs strace")
 def test_a_run_without_git_opens_no_connection_beyond_loopback(folder):
-    new_workspace(folder)
-    write_params(folder, **SMALL)
+    new_workspace(folder, **SMALL)
     shutil.rmtree(folder / ".git")
     # The run must switch telemetry off by itself. MLflow would also do so on seeing pytest or CI.
     kept = ("PATH", "HOME", "PREFECT_HOME", "CHAMELEON_WORKERS", "OMP_NUM_THREADS")

@@ -26,7 +26,7 @@ def new_workspace(folder, **changes):
 
 def environment(folder, **variables):
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    own = {"PATH": path, "PREFECT_HOME": str(folder / ".prefect/home"), "CHAMELEON_WORKERS": "1"}
+    own = {"PATH": path, "PREFECT_HOME": str(folder / ".prefect"), "CHAMELEON_WORKERS": "1"}
     return os.environ | own | variables
 
 

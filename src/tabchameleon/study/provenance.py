@@ -67,7 +67,7 @@ def usage(metas: Sequence[Mapping[str, Any]]) -> dict[str, str]:
     minutes = sum(unit["cpu_seconds"] for unit in used) / 60
     return {
         "Engines": ", ".join(sorted(engines)),
-        "Processor": processor(),
+        "Processor of the driver": processor(),
         "CPU time": f"{minutes:.1f} minutes in {len(used):,} units of work",
         "Peak memory of a worker": f"{max(unit['peak_megabytes'] for unit in used):.0f} MB",
     }

@@ -230,12 +230,14 @@ def _content_order(values: Array, labels: Array, columns: list[Column]) -> tuple
     """Orders of the rows and of the columns that are the same however the table was shuffled."""
     cells = _scramble((np.nan_to_num(values, nan=np.pi) + 0.0).view(np.uint64))
     row_keys = _scramble((labels + 2).astype(np.uint64))
-    spellings = [repr((c.name if isinstance(c.name, str) else "", c.levels)) for c in columns]
+    spellings = [repr(("", column.levels)) for column in columns]
     column_keys = np.array([zlib.crc32(text.encode()) for text in spellings], np.uint64)
     for _ in range(2):  # the second round tells apart columns that hold the same values in different rows
         column_keys += _scramble(cells + row_keys[:, None]).sum(axis=0)
         row_keys += _scramble(cells + column_keys).sum(axis=1)
-    return np.argsort(row_keys, kind="stable"), np.argsort(column_keys, kind="stable")
+    # Names only break ties, so that respelling a header does not change the random draws.
+    names = [column.name if isinstance(column.name, str) else "" for column in columns]
+    return np.argsort(row_keys, kind="stable"), np.lexsort((names, column_keys))
 
 
 def _scramble(keys: Array) -> Array:
