@@ -129,7 +129,7 @@ profiles:
     gaussian: {}
     images:  # reduced to fit a CPU; needs CHAMELEON_DATA_MIRROR
       source: cifar100_subset
-      seeds: [0, 1, 2]
+      seeds: [0, 1]
       resize: 32
       network: {widths: [8, 16, 32, 64], crop: 28, smallest_area: 0.5}
       queries: 5

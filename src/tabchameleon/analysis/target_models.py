@@ -21,6 +21,7 @@ from tabchameleon.analysis.target_models_scores import (
     verdict,
     wide_scores,
 )
+from tabchameleon.analysis.verdict import p_text
 from tabchameleon.records import Array
 
 __all__ = ["Run", "write_report"]
@@ -212,9 +213,7 @@ def _add_images(page: Page, study: _Study) -> None:
 
 
 def _add_differences(page: Page, study: _Study) -> None:
-    scale, decimals, what = (
-        (1, 3, "Mean squared error") if study.metric == "mse" else (100, 2, "Accuracy in %")
-    )
+    scale, what = (1, "Mean squared error") if study.metric == "mse" else (100, "Accuracy in %")
     comparisons = [
         ("against_sq", f"{what}, minus that under S/Q", against_sq(study.scores, study.metric)),
         (
@@ -235,6 +234,6 @@ def _add_differences(page: Page, study: _Study) -> None:
         caption = f"{label}: the mean and its 95% interval, paired over seeds."
         if name == "against_sq":
             page.figure(f"{study.name}/{name}", difference_plot(scaled, label), caption)
-        cells = [mean_and_std(mean, margin, decimals) for mean, margin in scaled.to_numpy()]
-        table = pd.DataFrame({"Difference": cells, "p (Holm)": differences["p"]})
+        table = scaled.set_axis(["Difference", "±"], axis=1)
+        table["p (Holm)"] = differences["p"].map(p_text)
         page.table(f"{study.name}/{name}", table, caption, folded=True)
