@@ -216,6 +216,8 @@ def test_differences_are_paired_by_seed():
     assert (difference + margin, p) == pytest.approx((expected.confidence_interval().high, expected.pvalue))
     assert "1 did better than S/Q and 0 worse" in verdict(found, lower_is_better=True)
     assert "0 did better than S/Q and 1 worse" in verdict(found, lower_is_better=False)
+    constant = against_sq(scores.assign(mse=[*plain, *plain[::-1] + 0.1]), "mse")
+    assert "cannot be judged" in verdict(constant, True)
     assert "cannot be judged" in verdict(against_sq(scores[scores["seed"] == 0], "mse"), True)
 
 

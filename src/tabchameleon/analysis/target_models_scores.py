@@ -90,7 +90,8 @@ def _paired(arms: pd.DataFrame, baselines: pd.DataFrame, shared: list[str], metr
     differences = (pairs[metric] - pairs[f"{metric}_baseline"]).groupby(pairs["arm"], sort=False)
     mean, error, freedom = differences.mean(), differences.sem(), differences.size() - 1
     # One seed, or differences that do not vary, give no evidence either way.
-    p = np.nan_to_num(2 * stats.t.sf((mean / error.where(error > 0)).abs(), freedom), nan=1.0)
+    error = error.where(error > 1e-12)
+    p = np.nan_to_num(2 * stats.t.sf((mean / error).abs(), freedom), nan=1.0)
     return pd.DataFrame(
         {
             "difference": mean,
@@ -104,7 +105,7 @@ def verdict(differences: pd.DataFrame, lower_is_better: bool) -> str:
     """Whether S/T helps, from `against_sq`."""
     arms = differences[differences.index.str.contains(" S/T-")]
     if arms["margin"].isna().all():
-        return "Whether S/T helps cannot be judged: that takes S/T arms and at least two seeds."
+        return "Whether S/T helps cannot be judged: that takes S/T arms and seeds that differ."
     gain = -arms["difference"] if lower_is_better else arms["difference"]
     clear, certain = gain.abs() > arms["margin"], arms["p"] < LEVEL
     return (
