@@ -68,9 +68,10 @@ def _state(uri: str, database: Path, index: Any) -> str:
 def _log_study(client: "MlflowClient", workspace: Workspace, index: Any, artifacts: Path | None) -> int:
     found = client.get_experiment_by_name(workspace.name)
     if found is None:
-        experiment = client.create_experiment(
-            workspace.name, (artifacts / workspace.name).as_uri() if artifacts else None
-        )
+        location = (artifacts / workspace.name).as_uri() if artifacts else None
+        # Without this tag MLflow's page opens on its views for language models.
+        kind = {"mlflow.experimentKind": "custom_model_development"}
+        experiment = client.create_experiment(workspace.name, location, kind)
     else:
         experiment = found.experiment_id
         if found.lifecycle_stage == "deleted":
