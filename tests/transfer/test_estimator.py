@@ -68,7 +68,9 @@ def test_the_networks_gradients_are_those_of_torch():
     for tensor in tensors:
         output = (output if tensor is tensors[0] else output.relu()) @ tensor[:-1] + tensor[-1]
     torch.nn.functional.cross_entropy(output, torch.tensor(labels)).backward()
-    for ours, theirs in zip(network.gradients(layers, inputs, labels), tensors, strict=True):
+    for ours, theirs in zip(
+        network.gradients(layers, inputs, np.eye(layers[-1].shape[1])[labels]), tensors, strict=True
+    ):
         assert_allclose(ours, theirs.grad.numpy(), atol=1e-9)
 
 

@@ -119,6 +119,10 @@ class _Table:
     widths: Array  # [K], the inputs of each column
     noise: Array  # [D], standard deviations
 
+    def targets(self, rows: Array) -> Array:
+        """The labels as they are. benchmarks/distillation.py tries a teacher's probabilities instead."""
+        return np.eye(self.labels.max() + 1, dtype=np.float32)[self.labels[rows]]
+
     def masked(self, rows: Array, rng: np.random.Generator, noise: Array | None = None) -> Array:
         inputs: Array = self.inputs[rows]
         if noise is not None:
@@ -138,13 +142,13 @@ def forward(layers: list[Array], inputs: Array) -> list[Array]:
     return outputs
 
 
-def gradients(layers: list[Array], inputs: Array, labels: Array) -> list[Array]:
-    """Of the mean cross-entropy."""
+def gradients(layers: list[Array], inputs: Array, targets: Array) -> list[Array]:
+    """Of the mean cross-entropy with the probabilities `targets` [rows, C]."""
     *outputs, logits = forward(layers, inputs)
     error = np.exp(logits - logits.max(axis=1, keepdims=True))
     error /= error.sum(axis=1, keepdims=True)
-    error[np.arange(len(labels)), labels] -= 1
-    error /= len(labels)
+    error -= targets
+    error /= len(targets)
     error[np.abs(error) < 1e-12] = 0  # subnormal numbers would slow every product
     found = []
     for layer, output in zip(layers[::-1], outputs[::-1], strict=True):
@@ -186,7 +190,7 @@ def _train(
     )  # drawn once: it is costly
     best, best_step, lowest = average, steps, np.inf
     for step, batch in enumerate(batches, 1):
-        parts = gradients(layers, table.masked(batch, rng, noise), table.labels[batch])
+        parts = gradients(layers, table.masked(batch, rng, noise), table.targets(batch))
         gradient = np.concatenate([part.ravel() for part in parts]) + np.float32(1e-12)
         momentum += 0.1 * (gradient - momentum)
         power += 0.01 * (gradient * gradient - power)

@@ -236,7 +236,7 @@ def _content_order(values: Array, labels: Array, columns: list[Column]) -> tuple
         column_keys += _scramble(cells + row_keys[:, None]).sum(axis=0)
         row_keys += _scramble(cells + column_keys).sum(axis=1)
     # Names only break ties, so that respelling a header does not change the random draws.
-    names = [column.name if isinstance(column.name, str) else "" for column in columns]
+    names = np.array([column.name if isinstance(column.name, str) else "" for column in columns])
     return np.argsort(row_keys, kind="stable"), np.lexsort((names, column_keys))
 
 
