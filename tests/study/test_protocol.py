@@ -73,6 +73,15 @@ def test_every_method_sees_the_same_task_bank(folder, monkeypatch):
             assert (episodes.columns is not None) == (method == "oracle")
 
 
+def test_a_cell_names_the_engine_that_trained_it(folder):
+    workspace = downloaded(
+        folder, methods=["chameleon", "chameleon_maml", "logistic"], modes=["split"], seeds=[0]
+    )
+    run_study(workspace)
+    engines = [workspace.store.read(cell.unit.key).meta["engine"] for cell in workspace.plan().cells]
+    assert engines == ["fused", "torch", "numpy"]
+
+
 def test_meta_learning_learns(folder):
     budget = {"pretrain": {"epochs": 300, "rate": 0.003}, "meta": {"steps": 1500, "rate": 0.5}}
     workspace = downloaded(folder, modes=["no_split"], seeds=[0], episodes=160, **budget)

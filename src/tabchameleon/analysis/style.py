@@ -24,6 +24,7 @@ METHODS = {
     "chameleon_maml": ("#332288", "<"),
     "chameleon_protonet": ("#44AA99", ">"),
     "chameleon_st": ("#882255", "p"),
+    "chameleon_st_hard": ("#CC6677", "X"),
     "oracle": ("#000000", "*"),
     "logistic": ("#009E73", "D"),
     "extra_trees": ("#999933", "P"),

@@ -19,7 +19,7 @@ from tabchameleon.learners.objectives import cross_entropy, matched_cross_entrop
 from tabchameleon.learners.protonet import prototype_logits
 from tabchameleon.learners.reptile import adapt, episode_loss
 from tabchameleon.learners.torch_engine import TorchEngine
-from tabchameleon.methods.method import Context, Shape, Training
+from tabchameleon.methods.method import Context, Hardware, Shape, Training
 from tabchameleon.methods.networks import NetworkMethod, Trainer
 from tabchameleon.models.architecture import Architecture
 from tabchameleon.models.chameleon import align, base_logits, classify, embed, unpack
@@ -39,6 +39,10 @@ class _MetaBatch:
 
 class Joined(NetworkMethod):
     """Trained in torch. The study's engine still pretrains the aligner, so that all methods share one."""
+
+    @property
+    def runs_on(self) -> Hardware:
+        return Hardware(engine="torch", device=self.hardware.device)
 
     def training_seconds(self, shape: Shape) -> float:
         return 0.005 * self.meta.steps + 20 * super().training_seconds(shape)

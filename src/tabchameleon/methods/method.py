@@ -98,6 +98,10 @@ class Method(Settings):
         return f"{self.kind}/{self.version}"
 
     @property
+    def runs_on(self) -> Hardware:
+        return self.hardware
+
+    @property
     def learns(self) -> bool:
         """Whether it uses the training rows, and so has a `train`."""
         return False

@@ -104,7 +104,7 @@ class Scoring(_WithMethod):
         meta = {
             "metrics": metrics,
             "curves": trained.meta.get("curves", {}),
-            **self.method.hardware.model_dump(),
+            **self.method.runs_on.model_dump(),
         }
         arrays = {name: array for name, array in trained.arrays.items() if name.startswith("weights/")}
         if self.aligner:
