@@ -1,4 +1,4 @@
-import shutil
+import re
 from pathlib import Path
 
 import pytest
@@ -59,15 +59,17 @@ def test_a_misspelt_top_key_and_a_repeated_key_are_named(folder):
             load_profile(path)
 
 
-def test_selecting_a_profile_changes_one_line(folder):
-    path = Path(shutil.copy(PARAMS, folder))
+@pytest.mark.parametrize(
+    ("encoding", "newline"), [("utf-8", "\n"), ("utf-8-sig", "\r\n"), ("utf-16", "\r\n")]
+)
+def test_selecting_a_profile_changes_nothing_else(folder, encoding, newline):
+    def saved(profile):
+        text = re.sub(r"(?m)^profile: .*", f"# Größe\nprofile: {profile}  # mine", PARAMS.read_text())
+        return text.replace("\n", newline).encode(encoding)
+
+    (path := folder / "params.yaml").write_bytes(saved("quick"))
     select_profile(path, "cross_table")
-    changed = [
-        new
-        for old, new in zip(PARAMS.read_text().splitlines(), path.read_text().splitlines(), strict=True)
-        if old != new
-    ]
-    assert changed == ["profile: cross_table"]
+    assert path.read_bytes() == saved("cross_table")
     with pytest.raises(InputError, match="Did you mean 'paper'"):
         select_profile(path, "papers")
 

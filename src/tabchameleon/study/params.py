@@ -1,5 +1,6 @@
 """Reading and validating params.yaml."""
 
+import codecs
 from pathlib import Path
 from typing import Any, get_args
 
@@ -8,7 +9,7 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
 from tabchameleon.errors import InputError, suggest
-from tabchameleon.files import replacing
+from tabchameleon.files import write_atomically
 from tabchameleon.study.profile import Profile
 from tabchameleon.study.tabular.profile import TabularProfile
 from tabchameleon.study.target_models import TargetModelsProfile
@@ -19,7 +20,7 @@ TOP_KEYS = ("profile", "profiles")
 
 def load_profile(path: Path, name: str | None = None) -> tuple[str, Profile]:
     """The named or else the selected profile. All are validated, so that a slip shows at once."""
-    params = _read(path, YAML(typ="safe"))
+    params = _read(path)
     profiles = {key: _validate(path, key, value) for key, value in params["profiles"].items()}
     name = str(params["profile"]) if name is None else name
     if name not in profiles:
@@ -28,21 +29,20 @@ def load_profile(path: Path, name: str | None = None) -> tuple[str, Profile]:
 
 
 def select_profile(path: Path, name: str) -> None:
-    """Sets `profile`, and keeps the rest of the file as it is."""
+    """Sets `profile`, and keeps every other character of the file."""
     load_profile(path, name)
-    yaml = YAML()
-    yaml.preserve_quotes, yaml.width = True, 4096
-    yaml.indent(mapping=2, sequence=4, offset=2)
-    params = _read(path, yaml)
-    if params["profile"] != name:
-        params["profile"] = name
-        with replacing(path) as scratch:
-            yaml.dump(params, scratch)
+    content = path.read_bytes()
+    encoding = "utf-16" if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8"
+    text = content.decode(encoding)
+    (value,) = (value for key, value in YAML().compose(text).value if key.value == "profile")
+    if value.value != name:
+        text = text[: value.start_mark.index] + name + text[value.end_mark.index :]
+        write_atomically(path, text.encode(encoding))
 
 
-def _read(path: Path, yaml: YAML) -> Any:
+def _read(path: Path) -> Any:
     try:
-        params = yaml.load(path.read_bytes())
+        params = YAML(typ="safe").load(path.read_bytes())
     except FileNotFoundError:
         raise InputError(
             f"There is no {path}. Go to a workspace, or make one with `chameleon init`."
