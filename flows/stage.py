@@ -1,6 +1,5 @@
 """Running a stage from the command line."""
 
-import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -9,7 +8,6 @@ from pathlib import Path
 from tabchameleon.cli.common import plain_warnings
 from tabchameleon.errors import InputError
 from tabchameleon.files import write_atomically
-from tabchameleon.study.processes import end_with_parent
 from tabchameleon.study.runner import StudyError
 
 LAST_ERROR = Path("work/last_error.txt")
@@ -19,8 +17,6 @@ LAST_ERROR = Path("work/last_error.txt")
 @contextmanager
 def plain_errors() -> Iterator[None]:
     """Turns what a user can mend into one message and status 2."""
-    if "DVC_STAGE" in os.environ:
-        end_with_parent()  # or a killed `dvc repro` would leave this stage writing beside the next one
     try:
         with plain_warnings():
             yield

@@ -2,6 +2,8 @@
 
 import errno
 import json
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -121,3 +123,8 @@ def test_a_diverging_cell_is_named_and_loses_no_other(folder):
     with pytest.raises(StudyError, match=r"(?s)1 of 4 results.*huge split chameleon seed=0: .*diverged"):
         run_study(workspace)
     assert len(stored(folder, "cell")) == 3
+
+
+def test_a_worker_whose_parent_is_already_gone_ends():
+    start = "import os; from tabchameleon.study.pool import _start_worker; _start_worker(os.getppid() + {})"
+    assert [subprocess.run([sys.executable, "-c", start.format(off)]).returncode for off in (0, 1)] == [0, 1]

@@ -24,9 +24,11 @@ def worker_count() -> int:
     return int(text)
 
 
-def _start_worker() -> None:
+def _start_worker(parent: int) -> None:
     os.environ.update(OMP_NUM_THREADS="1", MKL_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
     end_with_parent()
+    if os.getppid() != parent:  # it died during the seconds that this worker took to start
+        os._exit(1)
 
 
 def run_into(store: Store, batch: Batch) -> Failures:
@@ -46,7 +48,7 @@ class WorkerPool:
 
     @staticmethod
     def _worker() -> ProcessPoolExecutor:
-        return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _start_worker)
+        return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _start_worker, (os.getpid(),))
 
     def run(self, batch: Batch) -> Failures:
         """Blocks until a worker has done the batch. Several threads may call it."""
