@@ -10,16 +10,16 @@ deployments:
     work_pool: {name: cpu}
 
   - name: cpu
-    entrypoint: flows/cells.py:cells
+    entrypoint: flows/batch.py:cells
     tags: [cpu]
     work_pool: {name: cpu}
 
   - name: gpu
-    entrypoint: flows/cells.py:cells
+    entrypoint: flows/batch.py:cells
     tags: [gpu]
     work_pool: {name: gpu}
 
   - name: gpu
-    entrypoint: flows/cells.py:device
+    entrypoint: flows/batch.py:device
     tags: [gpu]
     work_pool: {name: gpu}

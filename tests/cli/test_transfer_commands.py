@@ -13,7 +13,7 @@ from tabchameleon import ChameleonClassifier
 from tabchameleon.cli import app
 from tabchameleon.cli.column_map import map_csv, read_map
 from tabchameleon.errors import InputError
-from tabchameleon.tables import delimited
+from tabchameleon.tables.reading import delimited
 
 EXAMPLE = runpy.run_path(str(Path(__file__).parents[2] / "examples" / "make_sites.py"))
 ADAPT = "adapt prior new_labelled.csv --target cultivar"

@@ -11,8 +11,8 @@ import pandas as pd
 import pytest
 
 from tabchameleon.errors import InputError
-from tabchameleon.tables import delimited
-from tabchameleon.tables.read import read_frame, read_table
+from tabchameleon.tables.reading import delimited
+from tabchameleon.tables.reading.read import read_frame, read_table
 
 pytestmark = pytest.mark.filterwarnings("error")
 

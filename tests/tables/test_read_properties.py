@@ -9,10 +9,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tabchameleon.tables import delimited, typed
-from tabchameleon.tables.numbers import MISSING, MISSING_AMONG_NUMBERS, parse_number, parse_numbers
-from tabchameleon.tables.read import read_frame
-from tabchameleon.tables.rows import read_rows
+from tabchameleon.tables.reading import delimited, typed
+from tabchameleon.tables.reading.numbers import MISSING, MISSING_AMONG_NUMBERS, parse_number, parse_numbers
+from tabchameleon.tables.reading.read import read_frame
+from tabchameleon.tables.reading.rows import read_rows
 from tabchameleon.tables.spreadsheet import guard, unguard
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=300)

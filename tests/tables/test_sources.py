@@ -9,10 +9,10 @@ import pandas as pd
 import pytest
 
 from tabchameleon.errors import InputError
-from tabchameleon.tables import builtin
-from tabchameleon.tables.builtin import BUILTIN, HOSPITALS, load_builtin, load_grey_images
-from tabchameleon.tables.mirror import mirror_file
-from tabchameleon.tables.openml import content_digest, load_openml
+from tabchameleon.tables.sources import builtin
+from tabchameleon.tables.sources.builtin import BUILTIN, HOSPITALS, load_builtin, load_grey_images
+from tabchameleon.tables.sources.mirror import mirror_file
+from tabchameleon.tables.sources.openml import content_digest, load_openml
 from tabchameleon.tables.table import Table
 
 ARFF = b"""@relation wines

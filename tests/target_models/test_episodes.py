@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from tabchameleon.episodes.classes import Classes, EpisodeShape
-from tabchameleon.episodes.gaussians import draw_gaussians
-from tabchameleon.episodes.hardness import class_similarity, hardest_first
-from tabchameleon.episodes.sinusoids import Sinusoids, draw_sinusoids
+from tabchameleon.target_models.episodes.classes import Classes, EpisodeShape
+from tabchameleon.target_models.episodes.gaussians import draw_gaussians
+from tabchameleon.target_models.episodes.hardness import class_similarity, hardest_first
+from tabchameleon.target_models.episodes.sinusoids import Sinusoids, draw_sinusoids
 
 
 def test_sinusoids_have_the_supplements_ranges_and_noise():

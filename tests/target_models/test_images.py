@@ -7,13 +7,13 @@ import torch
 from PIL import Image
 
 from tabchameleon.errors import InputError
-from tabchameleon.learners.classification import ProtoNet
-from tabchameleon.learners.descent import Descent
 from tabchameleon.learners.objectives import cross_entropy
-from tabchameleon.models.augmentation import centre_crop, random_crop
-from tabchameleon.models.resnet import ResNet12, drop_blocks
-from tabchameleon.study.target_models.images import ImageStudy
-from tabchameleon.tables.images import load_images
+from tabchameleon.target_models.images.loading import load_images
+from tabchameleon.target_models.learners.classification import ProtoNet
+from tabchameleon.target_models.learners.descent import Descent
+from tabchameleon.target_models.models.augmentation import centre_crop, random_crop
+from tabchameleon.target_models.models.resnet import ResNet12, drop_blocks
+from tabchameleon.target_models.study.images import ImageStudy
 
 SPLITS = ("train", "val", "test")
 LAYOUTS = ("folders", "lists", "arrays", "bgr_arrays", "one_file")

@@ -3,9 +3,6 @@ import pytest
 import torch
 from torch.nn import functional
 
-from tabchameleon.learners.classification import Feat, Maml, ProtoNet
-from tabchameleon.learners.descent import Descent
-from tabchameleon.learners.feat import attend, initial_attention
 from tabchameleon.learners.maml import adapt
 from tabchameleon.learners.objectives import (
     cross_entropy,
@@ -14,9 +11,12 @@ from tabchameleon.learners.objectives import (
     squared_error,
 )
 from tabchameleon.learners.protonet import prototype_logits, prototype_regression
-from tabchameleon.learners.regression import FusedRegressor, Lesson, Regressor
-from tabchameleon.models.mlp import initial_mlp, mlp
-from tabchameleon.models.resnet import ResNet12
+from tabchameleon.target_models.learners.classification import Feat, Maml, ProtoNet
+from tabchameleon.target_models.learners.descent import Descent
+from tabchameleon.target_models.learners.feat import attend, initial_attention
+from tabchameleon.target_models.learners.regression import FusedRegressor, Lesson, Regressor
+from tabchameleon.target_models.models.mlp import initial_mlp, mlp
+from tabchameleon.target_models.models.resnet import ResNet12
 
 
 @pytest.fixture

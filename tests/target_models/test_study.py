@@ -10,19 +10,19 @@ import pytest
 from pydantic import ValidationError
 from scipy import stats
 
-from tabchameleon.analysis.target_models_scores import against_sq, verdict
-from tabchameleon.episodes.classes import Classes
-from tabchameleon.episodes.hardness import class_similarity
 from tabchameleon.errors import InputError
 from tabchameleon.progress import silent
 from tabchameleon.study.params import load_profile
 from tabchameleon.study.profile import Result
 from tabchameleon.study.runner import compute_here, with_needs
 from tabchameleon.study.store import Store
-from tabchameleon.study.target_models import TargetModelsProfile
-from tabchameleon.study.target_models.gaussian import GaussianPoints
-from tabchameleon.study.target_models.protocol import Supervision, Training
 from tabchameleon.study.units import Data
+from tabchameleon.target_models import TargetModelsProfile
+from tabchameleon.target_models.episodes.classes import Classes
+from tabchameleon.target_models.episodes.hardness import class_similarity
+from tabchameleon.target_models.report.scores import against_sq, verdict
+from tabchameleon.target_models.study.gaussian import GaussianPoints
+from tabchameleon.target_models.study.protocol import Schedule, Supervision
 
 TINY = {"episodes": 8, "validate_every": 4, "validation_episodes": 4, "test_episodes": 6}
 SECTIONS = {
@@ -176,7 +176,7 @@ def test_the_best_checkpoint_is_kept(study):
 
 
 def test_the_rate_falls_by_four_fifths_at_the_supplements_episodes():
-    rates = [Training(rate=1).rate_at(step) for step in (3999, 4000, 5999, 6000, 8000)]
+    rates = [Schedule(rate=1).rate_at(step) for step in (3999, 4000, 5999, 6000, 8000)]
     assert rates == pytest.approx([1, 0.2, 0.2, 0.04, 0.008])
 
 
@@ -253,5 +253,5 @@ def test_the_imagenet_profiles_have_the_supplements_settings(name):
 
 
 def test_loading_the_settings_imports_no_heavy_library():
-    code = "import sys, tabchameleon.study.target_models; print({'torch', 'matplotlib'} & {*sys.modules})"
+    code = "import sys, tabchameleon.target_models; print({'torch', 'matplotlib'} & {*sys.modules})"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

@@ -7,9 +7,9 @@ from typing import TypeAlias
 import pandas as pd
 
 from tabchameleon.errors import InputError, suggest
-from tabchameleon.tables.cells import TextColumn
 from tabchameleon.tables.names import UNNAMED, Spellings, folded
-from tabchameleon.tables.read import read_columns
+from tabchameleon.tables.reading.read import read_columns
+from tabchameleon.tables.reading.text_columns import TextColumn
 from tabchameleon.tables.spreadsheet import unguard
 
 ROLES = {  # what each of the columns that hold no scores may be called

@@ -28,8 +28,8 @@ def adapt(
     check_outputs([out, map_out], [prior, labelled, unlabelled, map_in])
     from tabchameleon.cli.column_map import map_csv, map_lines, read_map
     from tabchameleon.files import replacing, write_atomically
-    from tabchameleon.tables.read import read_table
-    from tabchameleon.tables.rows import read_rows_like
+    from tabchameleon.tables.reading.read import read_table
+    from tabchameleon.tables.reading.rows import read_rows_like
 
     table = read_table(labelled, target, not no_header)
     more_rows = read_rows_like(unlabelled, table.features, not no_header) if unlabelled else None

@@ -10,7 +10,7 @@ from rich.cells import cell_len
 
 from tabchameleon.errors import InputError
 from tabchameleon.tables.names import Spellings, tidy
-from tabchameleon.tables.read import read_frame
+from tabchameleon.tables.reading.read import read_frame
 from tabchameleon.tables.spreadsheet import csv_text, unguard
 
 NO_MATCH = "(no match)"

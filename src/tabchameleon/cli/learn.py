@@ -27,7 +27,7 @@ def learn(
     if len(target) not in (1, len(sources)):
         raise InputError(f"Give --target once, or once for each of the {len(sources)} sources.")
     check_outputs([out], sources)
-    from tabchameleon.tables.read import read_table
+    from tabchameleon.tables.reading.read import read_table
 
     targets = target * (len(sources) // len(target))
     tables = [read_table(path, name, not no_header) for path, name in zip(sources, targets, strict=True)]

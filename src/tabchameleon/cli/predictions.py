@@ -15,7 +15,7 @@ from rich.console import Console
 from threadpoolctl import threadpool_limits
 
 from tabchameleon.records import Array
-from tabchameleon.tables.rows import read_rows
+from tabchameleon.tables.reading.rows import read_rows
 from tabchameleon.tables.spreadsheet import csv_line, csv_text
 from tabchameleon.transfer import ChameleonClassifier
 

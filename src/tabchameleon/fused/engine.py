@@ -7,11 +7,11 @@ import numpy as np
 from tabchameleon.episodes.bank import Episodes
 from tabchameleon.episodes.sampling import width_range
 from tabchameleon.fused import reptile, sampling
+from tabchameleon.fused.buffers import Buffers, from_lanes, in_lanes
 from tabchameleon.fused.checks import floats, indices
 from tabchameleon.fused.matrix import allocate, view
 from tabchameleon.fused.reordering import Reordering, train_epoch
 from tabchameleon.fused.vector import LANES
-from tabchameleon.fused.workspace import Workspace, from_lanes, in_lanes
 from tabchameleon.learners.engine import MetaBatches, MetaSettings, MetaState, PretrainSettings
 from tabchameleon.models.architecture import Architecture
 from tabchameleon.records import Array
@@ -21,7 +21,7 @@ class FusedEngine:
     """It reuses its memory from call to call, so each thread needs its own."""
 
     def __init__(self) -> None:
-        self._workspace = lru_cache(maxsize=4)(Workspace)
+        self._workspace = lru_cache(maxsize=4)(Buffers)
 
     def train_aligner(
         self,

@@ -14,7 +14,7 @@ STRIP = 20
 """The backward pass takes this many rows at a time where it can, so that they stay in the nearest cache."""
 
 
-class Network(NamedTuple):
+class FusedNetwork(NamedTuple):
     alignment: int
     fixed: int
     weights: Matrix  # [size, 1]; the layers' weights are views of it
@@ -52,7 +52,7 @@ def _dense_backward(layer: Dense, before: Dense, rows: int, zeros: Matrix) -> No
 
 
 @kernel
-def align(net: Network, width: int) -> None:
+def align(net: FusedNetwork, width: int) -> None:
     _dense(net.aligner1, net.x, width)
     layers.relu(net.aligner1.out, width)
     _dense(net.aligner2, net.aligner1.out, width)
@@ -62,7 +62,7 @@ def align(net: Network, width: int) -> None:
 
 
 @kernel
-def embed(net: Network, width: int) -> None:
+def embed(net: FusedNetwork, width: int) -> None:
     product(net.mixed, row_range(net.aligner3.out, 0, width), net.hidden1.weight, net.zeros)
     product(net.hidden1.z, transposed(row_range(net.x, 0, width)), net.mixed, net.zeros)
     layers.norm_relu(net.hidden1)
@@ -84,7 +84,7 @@ def _head_backward(head: Dense, embedding: Matrix, labels: Matrix, zeros: Matrix
 
 
 @kernel
-def backward(net: Network, width: int) -> None:
+def backward(net: FusedNetwork, width: int) -> None:
     """After `embed`, fills `gradient` with that of the mean cross-entropy."""
     first, second, last, zeros = net.hidden1, net.hidden2, net.aligner3, net.zeros
     _head_backward(net.head, second.out, net.labels, zeros)

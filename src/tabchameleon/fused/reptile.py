@@ -3,7 +3,7 @@
 from tabchameleon.fused import layers, network
 from tabchameleon.fused.jit import entry, kernel
 from tabchameleon.fused.matrix import Matrix, get, lane, product, put, put_scalar, repeated, row_range
-from tabchameleon.fused.network import FROZEN, LEARNED, ORACLE, Network
+from tabchameleon.fused.network import FROZEN, LEARNED, ORACLE, FusedNetwork
 from tabchameleon.fused.vector import (
     LANES,
     first_lane,
@@ -18,7 +18,7 @@ from tabchameleon.records import Array
 
 
 @entry
-def adapt(net: Network, moments: Matrix, width: int, steps: int, rate: float, updates: int) -> None:
+def adapt(net: FusedNetwork, moments: Matrix, width: int, steps: int, rate: float, updates: int) -> None:
     """Adam steps on the episodes in `net.x`, after `updates` earlier ones."""
     mode = flush_denormals()
     for step in range(steps):
@@ -31,7 +31,7 @@ def adapt(net: Network, moments: Matrix, width: int, steps: int, rate: float, up
 
 
 @entry
-def classify(net: Network, width: int, logits: Matrix) -> None:
+def classify(net: FusedNetwork, width: int, logits: Matrix) -> None:
     mode = flush_denormals()
     if net.alignment >= FROZEN:
         network.align(net, width)
@@ -42,7 +42,7 @@ def classify(net: Network, width: int, logits: Matrix) -> None:
 
 @kernel
 def _load(
-    net: Network, values: Array, labels: Array, rows: Array, columns: Array, width: int, first: int
+    net: FusedNetwork, values: Array, labels: Array, rows: Array, columns: Array, width: int, first: int
 ) -> None:
     """Puts the episodes from `first` on into the lanes."""
     shift = net.aligner3.out
@@ -65,7 +65,7 @@ def _load(
 
 @entry
 def meta_train(
-    net: Network,
+    net: FusedNetwork,
     weights: Array,
     change: Array,
     moments: Matrix,

@@ -27,7 +27,7 @@ class JoinedSettings(Settings):
 
 
 @dataclass(frozen=True)
-class Options:
+class StudySettings:
     """The settings of a study, of which each method takes what it needs."""
 
     layers: NetworkSettings
@@ -54,20 +54,20 @@ class Options:
         return kind(**dict(self.network("learned", pretrained=True)), **own)
 
 
-METHODS: dict[str, Callable[[Options], Method]] = {
-    "scratch": Options.scratch,
-    "pad": lambda options: options.network("pad"),
-    "untrained": lambda options: options.network("learned"),
-    "frozen": lambda options: options.network("frozen", pretrained=True),
-    "chameleon": lambda options: options.network("learned", pretrained=True),
-    "oracle": lambda options: options.network("oracle"),
+METHODS: dict[str, Callable[[StudySettings], Method]] = {
+    "scratch": StudySettings.scratch,
+    "pad": lambda study: study.network("pad"),
+    "untrained": lambda study: study.network("learned"),
+    "frozen": lambda study: study.network("frozen", pretrained=True),
+    "chameleon": lambda study: study.network("learned", pretrained=True),
+    "oracle": lambda study: study.network("oracle"),
     "logistic": lambda _: Logistic(),
     "extra_trees": lambda _: ExtraTrees(),
     "chameleon_plus": lambda _: ChameleonPlus(),
-    "chameleon_maml": lambda options: options.join("JoinedMaml"),
-    "chameleon_protonet": lambda options: options.join("JoinedProtoNet"),
-    "chameleon_st": lambda options: options.join("JoinedTarget"),
-    "chameleon_st_hard": lambda options: options.join("JoinedTarget", target_weight=0.0),
+    "chameleon_maml": lambda study: study.join("JoinedMaml"),
+    "chameleon_protonet": lambda study: study.join("JoinedProtoNet"),
+    "chameleon_st": lambda study: study.join("JoinedTarget"),
+    "chameleon_st_hard": lambda study: study.join("JoinedTarget", target_weight=0.0),
 }
 
 
@@ -77,6 +77,6 @@ def check_name(name: str) -> str:
     return name
 
 
-def build_method(name: str, options: Options) -> Method:
+def build_method(name: str, study: StudySettings) -> Method:
     """`name` is in `METHODS`, or is the import path of a scikit-learn classifier."""
-    return METHODS[name](options) if check_name(name) in METHODS else Classifier(path=name)
+    return METHODS[name](study) if check_name(name) in METHODS else Classifier(path=name)

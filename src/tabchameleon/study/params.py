@@ -1,6 +1,7 @@
 """Reading and validating params.yaml."""
 
 import codecs
+import pkgutil
 from pathlib import Path
 from typing import Any, get_args
 
@@ -11,10 +12,12 @@ from ruamel.yaml.error import YAMLError
 from tabchameleon.errors import InputError, suggest
 from tabchameleon.files import write_atomically
 from tabchameleon.study.profile import Profile
-from tabchameleon.study.tabular.profile import TabularProfile
-from tabchameleon.study.target_models import TargetModelsProfile
 
-STUDIES: dict[str, type[Profile]] = {"tabular": TabularProfile, "target_models": TargetModelsProfile}
+STUDIES = {
+    "tabular": "tabchameleon.study.tabular.profile:TabularProfile",
+    "target_models": "tabchameleon.target_models:TargetModelsProfile",
+}
+"""Each kind's `Profile`, by its import path: a kind builds on `study`, which so cannot import it."""
 TOP_KEYS = ("profile", "profiles")
 
 
@@ -71,10 +74,11 @@ def _validate(path: Path, name: object, settings: Any) -> Profile:
     study = str(settings.get("study", "tabular")) if isinstance(settings, dict) else "tabular"
     if study not in STUDIES:
         raise InputError(f"{where}.study: there is no study called {study!r}. {suggest(study, STUDIES)}")
+    kind: type[Profile] = pkgutil.resolve_name(STUDIES[study])
     try:
-        return STUDIES[study].model_validate(settings)
+        return kind.model_validate(settings)
     except ValidationError as error:
-        raise InputError(explain(error, STUDIES[study], f"{where}.")) from None
+        raise InputError(explain(error, kind, f"{where}.")) from None
 
 
 def explain(error: ValidationError, model: type[BaseModel], prefix: str = "") -> str:

@@ -15,7 +15,7 @@ from tabchameleon.errors import InputError
 from tabchameleon.learners.engine import MetaSettings, PretrainSettings
 from tabchameleon.methods.classifier import Classifier
 from tabchameleon.methods.method import Hardware, Method, Shape
-from tabchameleon.methods.registry import JoinedSettings, Options, build_method, check_name
+from tabchameleon.methods.registry import JoinedSettings, StudySettings, build_method, check_name
 from tabchameleon.models.architecture import NetworkSettings
 from tabchameleon.records import Record
 from tabchameleon.settings import Settings
@@ -48,9 +48,9 @@ class MethodEntry(Settings):
                 raise ValueError("params need a classifier: its import path.")
         return self
 
-    def build(self, options: Options) -> Method:
+    def build(self, study: StudySettings) -> Method:
         if self.classifier is None:
-            return build_method(self.name, options)
+            return build_method(self.name, study)
         return Classifier(path=self.classifier, params=self.params)
 
 
@@ -131,8 +131,8 @@ class TabularProfile(Profile):
     def _methods(self, device: str) -> dict[str, Method]:
         fused = self.engine == "fused" or (self.engine == "auto" and device == "cpu")
         hardware = Hardware(engine="fused") if fused else Hardware(engine="torch", device=device)
-        options = Options(self.network, self.pretrain, self.meta, self.joined, hardware)
-        return {entry.name: entry.build(options) for entry in self.methods}
+        study = StudySettings(self.network, self.pretrain, self.meta, self.joined, hardware)
+        return {entry.name: entry.build(study) for entry in self.methods}
 
     def plan(self, data: Mapping[str, Data], fetched: Mapping[str, Record], device: str) -> Plan:
         methods = self._methods(device)

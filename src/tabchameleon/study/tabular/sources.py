@@ -14,9 +14,9 @@ from tabchameleon.episodes.streams import stream
 from tabchameleon.errors import InputError, suggest
 from tabchameleon.records import Record
 from tabchameleon.settings import Settings
-from tabchameleon.tables.builtin import BUILTIN, load_builtin, load_grey_images
-from tabchameleon.tables.openml import load_openml
-from tabchameleon.tables.read import read_table
+from tabchameleon.tables.reading.read import read_table
+from tabchameleon.tables.sources.builtin import BUILTIN, load_builtin, load_grey_images
+from tabchameleon.tables.sources.openml import load_openml
 from tabchameleon.tables.table import Table
 
 IMAGES = ("mnist", "fashion_mnist")

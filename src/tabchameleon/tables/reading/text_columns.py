@@ -1,0 +1,152 @@
+"""Columns of text as numbers, categories or labels."""
+
+import math
+import re
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tabchameleon.errors import InputError
+from tabchameleon.records import Array
+from tabchameleon.tables.names import folded, tidy
+from tabchameleon.tables.reading.numbers import (
+    AMBIGUOUS,
+    MISSING,
+    AmbiguousNumberError,
+    DecimalMark,
+    matches,
+    parse_number,
+    parse_numbers,
+)
+
+FEW_NUMBERS = 6  # with no more distinct numbers than this, a word among them is one more category, like "5+"
+STRAY_SHARE = 0.2  # of the distinct values
+WITH_UNIT = r"[+-]?[\d.,]+ ?[\pL°/]+"
+BOOLEANS = {"true": "True", "false": "False"}
+
+
+@dataclass(frozen=True)
+class TextColumn:
+    path: Path
+    name: str
+    cells: pa.Array
+    lines: Array
+    mark: DecimalMark
+
+    def inferred(self) -> pd.Series:
+        """Numbers if the cells are numbers, but for a few strays; otherwise categories."""
+        numbers, is_text = self.parsed()
+        is_number = ~np.isnan(numbers)
+        if is_number.any() or all(tidy(cell) in MISSING for cell in self.cells.unique().to_pylist()):
+            if not is_text.any():
+                return self.words() if self._has_long_codes(numbers) else pd.Series(numbers)
+            kinds, words = len(pd.unique(numbers[is_number])), len(self.cells.filter(is_text).unique())
+            if kinds > FEW_NUMBERS and words <= STRAY_SHARE * (kinds + words):
+                self.warn_of_strays(is_text)
+                return pd.Series(numbers)
+            if is_number.sum() > is_text.sum():
+                self._warn(f"{self.place(is_text)} is not a number, so the column was read as categories.")
+        else:
+            self._warn_of_units()
+        return self._reporting_twins(self.words())
+
+    def parsed(self) -> tuple[Array, Array]:
+        """The numbers, and a mask of the cells that hold other text."""
+        try:
+            return parse_numbers(self.cells, self.mark)
+        except AmbiguousNumberError as error:
+            digits = str(error).lstrip("+-")
+            where = self.place(pc.match_substring(self.cells, digits).to_numpy(zero_copy_only=False))
+            raise InputError(
+                f"{self.path}, {where} is ambiguous: its comma could be a decimal comma or mark thousands. "
+                "Save the file with decimal points and no thousands separators."
+            ) from None
+
+    def words(self) -> pd.Series:
+        """Categories. Each cell's value depends on that cell alone."""
+
+        def spelled(word: str) -> str:
+            if "," in word and self.mark == "," and (number := parse_number(word, self.mark)) is not None:
+                return repr(number)
+            return BOOLEANS.get(word.lower(), word)
+
+        return self._mapped(lambda word: None if word in MISSING else spelled(word))
+
+    def labels(self) -> pd.Series:
+        """Classes: whole numbers if all are, and otherwise the user's own spelling."""
+        labels = self._mapped(lambda word: None if word in MISSING else word)
+        words = labels.dropna().unique()
+        numbers = {
+            word: parse_number(word, self.mark or ".")
+            for word in words
+            if not re.search(r"^0\d|[^\d.,eE+-]", word)
+        }
+        whole = [
+            n
+            for n in numbers.values()
+            if n is not None and math.isfinite(n) and n % 1 == 0 and abs(n) < 2**53
+        ]
+        if len(whole) == len(words):
+            return labels.map(numbers).astype("Int64" if labels.isna().any() else "int64")
+        return self._reporting_twins(labels)
+
+    def verbatim(self) -> pd.Series:
+        return self._mapped(lambda word: word)
+
+    def before(self, sign: str) -> Self:
+        """Each cell without `sign` and what follows it."""
+        starts = pc.list_element(pc.split_pattern(self.cells, sign), 0)
+        return replace(self, cells=pc.utf8_trim_whitespace(starts))
+
+    def place(self, mask: Array) -> str:
+        """Names the first of the masked cells."""
+        row = int(mask.argmax())
+        return f"line {self.lines[row]}, column {self.name!r}: {self.cells[row].as_py()[:60]!r}"
+
+    def warn_of_strays(self, is_text: Array) -> None:
+        self._warn(f"{self.place(is_text)} is not a number. It counts as missing, as do any others like it.")
+
+    def warn_of_thousands_points(self) -> None:
+        """For 987 beside 1.234, in a file that does not show which mark is decimal."""
+        if not self.mark and pc.any(matches(self.cells, r"\d{3}")).as_py():
+            doubtful = pc.and_(matches(self.cells, AMBIGUOUS), pc.match_substring(self.cells, "."))
+            if pc.any(doubtful).as_py():
+                where = self.place(doubtful.to_numpy(zero_copy_only=False))
+                self._warn(f"{where} was read with a decimal point. If points mark thousands, remove them.")
+
+    def _warn_of_units(self) -> None:
+        words = self.cells.unique()
+        if len(words) > FEW_NUMBERS and pc.mean(matches(words, WITH_UNIT)).as_py() > 1 - STRAY_SHARE:
+            where = self.place(matches(self.cells, WITH_UNIT).to_numpy(zero_copy_only=False))
+            self._warn(f"{where} is text. If the column holds numbers, remove the units from its cells.")
+
+    def _mapped(self, value_of: Callable[[str], str | None]) -> pd.Series:
+        encoded = self.cells.dictionary_encode()
+        values = np.array([value_of(tidy(word)) for word in encoded.dictionary.to_pylist()], object)
+        return pd.Series(values[encoded.indices.to_numpy()], dtype=object)
+
+    def _has_long_codes(self, numbers: Array) -> bool:
+        """Whether as floats, two codes would become one."""
+        long = np.abs(numbers) >= 2**53
+        return bool(long.any()) and len(self.cells.filter(long).unique()) > len(np.unique(numbers[long]))
+
+    def _reporting_twins(self, column: pd.Series) -> pd.Series:
+        spellings: dict[str, list[str]] = {}
+        for word in column.dropna().unique():
+            spellings.setdefault(folded(word).removesuffix("."), []).append(word)
+        if twins := [" and ".join(map(repr, words)) for words in spellings.values() if len(words) > 1]:
+            self._warn(
+                f"column {self.name!r} has values that differ only in letter case, spacing or a full stop: "
+                f"{'; '.join(twins[:5])}. They are kept apart. If they mean the same, spell them alike."
+            )
+        return column
+
+    def _warn(self, message: str) -> None:
+        warnings.warn(f"{self.path}, {message}", stacklevel=2)

@@ -1,0 +1,157 @@
+"""A table's columns, decided once: files, frames and studies all pass through `Schema`."""
+
+import warnings
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from sklearn.utils.validation import check_array
+
+from tabchameleon.errors import InputError
+from tabchameleon.records import Array
+from tabchameleon.tables.columns import Column, Name, describe
+
+MAX_COLUMNS = 2000
+BLOCK_CELLS = 2_000_000
+
+
+@dataclass(frozen=True)
+class RawTable:
+    """A frame or an array, taken apart into columns."""
+
+    names: list[Name]
+    vectors: list[Array]
+    categorical: list[bool]  # declared so by the dtype
+    labelled: bool  # whether `names` are a frame's labels rather than positions
+    rows: int
+
+    @classmethod
+    def of(cls, X: Any) -> Self:
+        if isinstance(X, pd.DataFrame):
+            series = [column for _, column in X.items()]
+            declared = [isinstance(column.dtype, pd.CategoricalDtype) for column in series]
+            return cls(
+                _distinct(list(X.columns)), [_vector(column) for column in series], declared, True, len(X)
+            )
+        if hasattr(X, "to_pandas"):  # Arrow and Polars tables
+            return cls.of(X.to_pandas())
+        if sparse.issparse(X):
+            raise InputError("X is a sparse matrix, and dense data is required. Pass X.toarray().")
+        if not (type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.kind in "fiu"):
+            if isinstance(X, list | tuple) and np.asarray(X).dtype.kind == "U":
+                X = np.array(X, dtype=object)  # or NumPy would turn the numbers into text
+            try:
+                X = check_array(X, dtype=None, ensure_all_finite=False, ensure_min_samples=0)
+            except ValueError as error:
+                raise InputError(str(error)) from error
+        return cls(list(range(X.shape[1])), list(X.T), [False] * X.shape[1], False, len(X))
+
+
+@dataclass(frozen=True)
+class Schema:
+    """The columns seen at fit, in the user's order."""
+
+    columns: tuple[Column, ...]
+    used: tuple[int, ...]
+    """Positions in `columns` of the columns of the encoded matrix."""
+
+    @classmethod
+    def infer(cls, table: RawTable) -> Self:
+        if not 0 < len(table.names) <= MAX_COLUMNS:
+            raise InputError(
+                f"A table needs from 1 to {MAX_COLUMNS:,} columns besides its target, and this one has "
+                f"{len(table.names):,}. Select the columns that matter."
+            )
+        columns = tuple(map(describe, table.names, table.vectors, table.categorical))
+        return cls(columns, tuple(i for i, column in enumerate(columns) if not column.left_out))
+
+    @property
+    def features(self) -> list[Column]:
+        return [self.columns[position] for position in self.used]
+
+    def notes(self) -> list[str]:
+        return [f"Column {c.name!r} was left out: {c.left_out}." for c in self.columns if c.left_out]
+
+    def select(self, table: RawTable) -> dict[int, Array]:
+        """The cells of each column that was seen at fit, by its position then. Frames are read by name."""
+        found = dict(zip(table.names, table.vectors, strict=True))
+        expected = [column.name for column in self.columns]
+        named_then, named_now = (any(isinstance(n, str) for n in names) for names in (expected, table.names))
+        if table.labelled and ((named_then and named_now) or found.keys() >= set(expected)):
+            if missing := [c.name for c in self.columns if c.name not in found and not c.left_out]:
+                added = [name for name in table.names if name not in expected]
+                raise InputError(
+                    f"The rows lack columns that the model was fitted with: {_listed(missing)}. "
+                    + (f"They have these instead: {_listed(added)}. " if added else "")
+                    + "Rename or add them; a column may be empty."
+                )
+            return {position: found[name] for position, name in enumerate(expected) if name in found}
+        if len(table.names) != len(expected):
+            raise InputError(
+                f"X has {len(table.names)} features, but ChameleonClassifier is expecting {len(expected)} "
+                "features as input. Without names, columns must be those of fit, in the same order."
+            )
+        return dict(enumerate(table.vectors))
+
+    def encode_in_blocks(self, table: RawTable, warn: bool = True) -> Iterator[Array]:
+        """float64 [rows, used columns], NaN for missing; in blocks, so a large table is never copied."""
+        vectors, size = self.select(table), BLOCK_CELLS // max(len(self.used), 32)
+        strangers: dict[int, set[str]] = {}
+        for start in range(0, max(table.rows, 1), size):
+            values = np.empty((len(self.used), min(size, table.rows - start)))
+            for index, position in enumerate(self.used):
+                values[index], unknown = self.columns[position].encode(
+                    vectors[position][start : start + size]
+                )
+                if unknown:
+                    strangers.setdefault(position, set()).update(unknown)
+            yield values.T
+        if strangers and warn:
+            found = (
+                f"{_listed(sorted(words), 3)} in column {self.columns[p].name!r}"
+                for p, words in sorted(strangers.items())
+            )
+            warnings.warn(f"Values not seen at fit count as missing: {'; '.join(found)}.", stacklevel=4)
+
+
+def _vector(series: pd.Series) -> Array:
+    vector: Array
+    if isinstance(series.dtype, np.dtype):
+        vector = series.to_numpy()
+    elif pd.api.types.is_numeric_dtype(series.dtype) and not pd.api.types.is_bool_dtype(series.dtype):
+        vector = series.to_numpy(np.float64, na_value=np.nan)
+    else:
+        vector = series.to_numpy(object)
+    return vector
+
+
+def _distinct(labels: list[Any]) -> list[Name]:
+    """Repeats are told apart by their order: a, a (2), a (3)."""
+    originals: list[Name] = [int(label) if isinstance(label, Integral) else str(label) for label in labels]
+    names: dict[Name, None] = {}
+    for original in originals:
+        name, count = original, 1
+        while name in names or (count > 1 and name in originals):
+            count += 1
+            name = f"{original} ({count})"
+        names[name] = None
+    return list(names)
+
+
+def stack(table: RawTable, more: RawTable) -> RawTable:
+    found = Schema(tuple(Column(name) for name in table.names), ()).select(more)
+    vectors = []
+    for position, vector in enumerate(table.vectors):
+        parts = [vector, found[position]]
+        alike = all(part.dtype.kind in "fiu" for part in parts) or parts[0].dtype == parts[1].dtype
+        vectors.append(np.concatenate(parts if alike else [part.astype(object) for part in parts]))
+    return RawTable(table.names, vectors, table.categorical, table.labelled, table.rows + more.rows)
+
+
+def _listed(items: Sequence[Name], most: int = 20) -> str:
+    rest = f" and {len(items) - most} more" if len(items) > most else ""
+    return ", ".join(map(repr, items[:most])) + rest

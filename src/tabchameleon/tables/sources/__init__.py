@@ -1,0 +1,1 @@
+"""Public tables: embedded, mirrored or downloaded."""

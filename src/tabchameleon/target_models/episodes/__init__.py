@@ -1,0 +1,1 @@
+"""Sinusoids, Gaussians and N-way episodes."""

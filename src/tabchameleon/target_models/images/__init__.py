@@ -1,0 +1,1 @@
+"""Few-shot image data, in the layouts that it is published in."""

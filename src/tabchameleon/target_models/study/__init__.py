@@ -1,0 +1,1 @@
+"""The settings and units of work of the three studies."""

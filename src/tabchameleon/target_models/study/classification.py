@@ -1,0 +1,116 @@
+"""Meta-training a few-shot classifier, on points or on images."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+from torch import Tensor
+
+from tabchameleon.episodes.streams import stream
+from tabchameleon.learners.maml import Weights
+from tabchameleon.learners.objectives import cross_entropy, matched_cross_entropy
+from tabchameleon.progress import Advance
+from tabchameleon.records import Array, Record
+from tabchameleon.study.units import Load
+from tabchameleon.target_models.episodes.classes import ClassEpisodes, Classes
+from tabchameleon.target_models.learners.classification import Feat, FewShotClassifier, Maml, ProtoNet
+from tabchameleon.target_models.models.encoders import Encoder
+from tabchameleon.target_models.study.protocol import InnerLoop, Supervision
+from tabchameleon.target_models.study.scoring import accuracies, score
+from tabchameleon.target_models.study.teachers import pretrained_encoder
+from tabchameleon.target_models.study.training import descent, dropout_stream, meta_train, repeatable, stored
+
+if TYPE_CHECKING:
+    from tabchameleon.target_models.study.class_units import ClassRun
+
+
+@repeatable()
+def train_and_test(run: ClassRun, load: Load, advance: Advance) -> Record:
+    encoder, pretrained = pretrained_encoder(run.pretrained, load)
+    learner, settings = _learner(run, encoder), run.training
+    weights: Weights = {name: weight for name, weight in pretrained.items() if name.startswith("encoder.")}
+    validation = Classes.from_record(load(run.validation))
+    checks = validation.draw(run.seed, "val", settings.validation_episodes, run.shape)
+
+    def validate(current: Weights) -> float:
+        predicted = learner.predict(current, validation.inputs, checks.rows["support"], checks.rows["query"])
+        return float(accuracies(predicted, run.shape).mean())
+
+    if run.supervision is None:
+        metrics, curves = {"validation_accuracy": validate(weights)}, {}
+    else:
+        new = {
+            name: w.to(encoder.device) for name, w in learner.new_weights(stream(run.seed, "layers")).items()
+        }
+        optimiser = descent(
+            {**weights, **new}, settings, dict.fromkeys(new, settings.new_rate / settings.rate)
+        )
+        lessons = _Lessons(run, run.supervision, learner, load)
+
+        def episode_gradient(step: int) -> Tensor:
+            return optimiser.gradient(lessons.loss(optimiser.weights, step))
+
+        best = meta_train(optimiser, episode_gradient, validate, settings, advance, lower_is_better=False)
+        weights, curves = best.weights, {"validation_accuracy": best.curve}
+        metrics = {"validation_accuracy": best.score, "skipped_updates": optimiser.skipped} | lessons.facts()
+
+    def predict(episodes: ClassEpisodes, inputs: Array, rows: Array, threshold: float) -> Array:
+        return learner.predict(weights, inputs, episodes.rows["support"], rows)
+
+    tested = score(predict, [load(test) for test in run.tests], run.seed, settings.test_episodes, run.shape)
+    meta = {"metrics": tested.meta["metrics"] | metrics, "curves": curves}
+    arrays = tested.arrays | stored({**weights, **encoder.statistics})
+    return Record(meta | {"engine": "torch", "device": encoder.device}, arrays)
+
+
+def _learner(run: ClassRun, encoder: Encoder) -> FewShotClassifier:
+    ways, solver = run.shape.ways, run.solver
+    if isinstance(solver, InnerLoop):
+        return Maml(encoder, ways, solver.steps, solver.rate, second_order=run.learner == "maml")
+    if run.learner == "feat":
+        return Feat(encoder, ways, solver.similarity, solver.temperature, run.auxiliary_weight)
+    return ProtoNet(encoder, ways, solver.similarity, solver.temperature)
+
+
+class _Lessons:
+    """The training episodes, and the target models' probabilities on those that have one."""
+
+    def __init__(
+        self, run: ClassRun, supervision: Supervision, learner: FewShotClassifier, load: Load
+    ) -> None:
+        self.supervision, self.learner = supervision, learner
+        self.train = Classes.from_record(load(run.train))
+        self.episodes = self.train.draw(run.seed, "train", run.training.episodes, run.shape)
+        self.dropout = dropout_stream(run.seed, "meta-training", learner.encoder.device)
+        matched = self.episodes.own_rows[supervision.match_on]
+        ranked = [
+            (episode, block.arrays[str(episode)][matched[episode]])
+            for block in map(load, run.targets)
+            for episode in block.meta["episodes"]
+        ]
+        self.targets = dict(ranked[: supervision.targets])
+
+    def loss(self, weights: Weights, step: int) -> Tensor:
+        learner, target = self.learner, self.targets.get(step)
+        support, query = (
+            learner.encoder.prepare(self.train.inputs[self.episodes.rows[part][step]])
+            for part in ("support", "query")
+        )
+        on_support = target is not None and self.supervision.match_on == "support"
+        logits, own_term = learner.solve(weights, support, query, on_support, self.dropout)
+        labels = learner.labels(len(logits))
+        if target is None:
+            return cross_entropy(logits, labels) + own_term
+        return (
+            matched_cross_entropy(logits, labels, logits.new_tensor(target), self.supervision.weight)
+            + own_term
+        )
+
+    def facts(self) -> dict[str, float]:
+        """How often the target models are right on the rows that the solver is matched on."""
+        if not self.targets:
+            return {}
+        predicted = np.stack(list(self.targets.values())).argmax(axis=-1)
+        labels = self.learner.labels(predicted.shape[1]).cpu().numpy()
+        return {"target_accuracy": float((predicted == labels).mean())}

@@ -1,0 +1,111 @@
+"""The Gaussian study: its settings, its data and its Bayes classifier."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Annotated, Self
+
+import numpy as np
+from pydantic import Field, PositiveFloat, PositiveInt, model_validator
+
+from tabchameleon.episodes.streams import stream
+from tabchameleon.progress import Advance
+from tabchameleon.records import Array, Record
+from tabchameleon.study.profile import Cell
+from tabchameleon.study.units import Load, Unit
+from tabchameleon.target_models.episodes.classes import ClassEpisodes, EpisodeShape
+from tabchameleon.target_models.episodes.gaussians import CLASSES, draw_gaussians
+from tabchameleon.target_models.study.class_units import SHARES, ClassStudy, ClassTraining, Metric, Pretrained
+from tabchameleon.target_models.study.networks import Mlp
+from tabchameleon.target_models.study.protocol import Fitting, Learner
+from tabchameleon.target_models.study.scoring import score
+from tabchameleon.target_models.study.section import Several, Sweep
+
+
+@dataclass(frozen=True)
+class GaussianPoints(Unit):
+    """The points of one split's classes. Each likelihood threshold has fresh points of the same classes."""
+
+    kind = "gaussian_points"
+    seed: int
+    split: str
+    points: int
+    threshold: float = 1.0
+
+    def compute(self, load: Load, advance: Advance) -> Record:
+        rng = stream(self.seed, "gaussian points", self.split, str(self.threshold))
+        points = draw_gaussians(self.seed, self.split).sample(self.points, self.threshold, rng)
+        arrays = {"inputs": points.reshape(-1, 2), "sizes": np.full(len(points), self.points)}
+        return Record({"threshold": self.threshold}, arrays)
+
+
+@dataclass(frozen=True)
+class Bayes(Unit):
+    """The ceiling: it knows each class's distribution, and how the sample is biased."""
+
+    kind = "gaussian_bayes"
+    seed: int
+    tests: tuple[GaussianPoints, ...]
+    shape: EpisodeShape
+    episodes: int
+
+    def compute(self, load: Load, advance: Advance) -> Record:
+        gaussians = draw_gaussians(self.seed, "test")
+
+        def predict(episodes: ClassEpisodes, inputs: Array, rows: Array, threshold: float) -> Array:
+            densities = gaussians.log_densities(inputs, threshold)
+            return np.asarray(densities[rows[:, :, None], episodes.classes[:, None, :]].argmax(axis=-1))
+
+        return score(predict, [load(test) for test in self.tests], self.seed, self.episodes, self.shape)
+
+
+class GaussianPretraining(Fitting):
+    epochs: PositiveInt = 30
+    rate: PositiveFloat = 0.01
+
+
+class GaussianFineTuning(Fitting):
+    epochs: PositiveInt = 3
+    rate: PositiveFloat = 2e-4
+    batch: int = Field(default=128, ge=2)
+
+
+class GaussianStudy(ClassStudy):
+    learners: Several[Learner] = ("protonet",)
+    sweeps: tuple[Sweep, ...] = (
+        Sweep(shares=SHARES),
+        Sweep(shares=(0.1,), hardness=("random",)),
+        Sweep(shares=(0.1,), match_on=("query",)),
+    )
+    shots: Several[PositiveInt] = (10,)
+    queries: PositiveInt = 10
+    points: PositiveInt = 100
+    """Of each class."""
+    thresholds: tuple[Annotated[float, Field(gt=0, lt=1)], ...] = (0.7, 0.5, 0.3, 0.1)
+    metric: Metric = Metric(similarity="dot", temperature=1)
+    pretraining: GaussianPretraining = GaussianPretraining()
+    fine_tuning: GaussianFineTuning = GaussianFineTuning()
+    training: ClassTraining = ClassTraining()
+
+    @model_validator(mode="after")
+    def _episodes_fit(self) -> Self:
+        if self.ways > CLASSES["val"]:
+            raise ValueError(f"There are {CLASSES['val']} validation classes, but `ways` is {self.ways}.")
+        if (needed := max(self.shots) + self.queries) > self.points:
+            raise ValueError(
+                f"`shots` and `queries` need {needed} points of a class, but `points` is {self.points}."
+            )
+        return self
+
+    def cells(self) -> Iterator[Cell]:
+        for seed in self.seeds:
+            train, validation = (GaussianPoints(seed, split, self.points) for split in ("train", "val"))
+            tests = tuple(
+                GaussianPoints(seed, "test", self.points, below) for below in (1.0, *self.thresholds)
+            )
+            pretrained = Pretrained(
+                seed, train, CLASSES["train"] * self.points, Mlp(), self.pretraining, "cpu"
+            )
+            for shots in self.shots:
+                bayes = Bayes(seed, tests, self.shape(shots), self.training.test_episodes)
+                yield Cell({"method": "bayes", "protocol": "control", "seed": seed, "shots": shots}, bayes)
+            yield from self.runs(seed, pretrained, CLASSES["train"], validation, tests)

@@ -1,0 +1,83 @@
+"""The three studies of target models as one profile of the pipeline."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Literal, Self
+
+from pydantic import model_validator
+
+from tabchameleon.records import Record
+from tabchameleon.study.profile import Cell, Plan, Profile, Result
+from tabchameleon.study.runner import with_needs
+from tabchameleon.study.units import Data
+from tabchameleon.target_models.study.class_units import Pretrained, TargetModels
+from tabchameleon.target_models.study.gaussian import GaussianPoints, GaussianStudy
+from tabchameleon.target_models.study.images import ImageStudy
+from tabchameleon.target_models.study.sinusoid import SinusoidStudy
+
+
+class TargetModelsProfile(Profile):
+    study: Literal["target_models"]
+    sinusoid: SinusoidStudy | None = None
+    gaussian: GaussianStudy | None = None
+    images: ImageStudy | None = None
+
+    @model_validator(mode="after")
+    def _has_work(self) -> Self:
+        if not (self.sinusoid or self.gaussian or self.images):
+            raise ValueError(
+                "Add a section `sinusoid`, `gaussian` or `images`. `sinusoid: {}` takes the defaults."
+            )
+        return self
+
+    def files(self) -> list[Path]:
+        from tabchameleon.target_models.images.loading import NAMED
+
+        if self.images is None or self.images.source in NAMED:
+            return []
+        return [Path(self.images.source).expanduser()]
+
+    def fetch(self) -> dict[str, Record]:
+        return self.images.fetch() if self.images else {}
+
+    def plan(self, data: Mapping[str, Data], fetched: Mapping[str, Record], device: str) -> Plan:
+        studies = {
+            "sinusoid": self.sinusoid.cells() if self.sinusoid else (),
+            "gaussian": self.gaussian.cells() if self.gaussian else (),
+            "images": self.images.cells(data, fetched, device) if self.images else (),
+        }
+        cells = [
+            Cell({"dataset": name} | cell.labels, cell.unit) for name, of in studies.items() for cell in of
+        ]
+        units = with_needs(cell.unit for cell in cells)
+        return Plan(
+            split=[unit for unit in units if isinstance(unit, GaussianPoints)],
+            task_bank=[],  # episodes are drawn from named streams, which is faster than reading them
+            pretrain=[unit for unit in units if isinstance(unit, Pretrained | TargetModels)],
+            cells=cells,
+        )
+
+    def report(self, name: str, results: Sequence[Result], facts: Mapping[str, str], folder: Path) -> None:
+        from tabchameleon.target_models.report.page import Run, write_report
+
+        runs = [Run(result.labels, result.record) for result in results]
+        write_report(name, runs, {**self._sizes(), **facts}, folder)
+
+    def _sizes(self) -> dict[str, str]:
+        facts = {
+            title: f"seeds {', '.join(map(str, study.seeds))}; {study.training.episodes:,} training and "
+            f"{study.training.test_episodes:,} test episodes"
+            for title, study in (
+                ("Sinusoids", self.sinusoid),
+                ("Gaussians", self.gaussian),
+                ("Images", self.images),
+            )
+            if study
+        }
+        if images := self.images:
+            facts["Images"] += (
+                f"; {Path(images.source).name} at {images.network.crop} pixels; {images.ways}-way, "
+                f"{images.queries} queries a class; ResNet-12 of widths {images.network.widths}, "
+                f"pretrained for {images.pretraining.epochs} epochs"
+            )
+        return facts

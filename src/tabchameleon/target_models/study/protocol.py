@@ -1,0 +1,73 @@
+"""The settings that decide one run: how it is supervised, and how it is trained."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
+
+from tabchameleon.settings import Settings
+
+Share = Annotated[float, Field(ge=0, le=1)]
+Rows = Literal["support", "query"]
+Learner = Literal["maml", "maml_first_order", "protonet", "feat"]
+
+
+class Supervision(Settings):
+    """Which training episodes are matched to a target model, and how. The default is S/Q."""
+
+    targets: int = 0
+    """How many episodes have a target model."""
+    hardness: str = "random"
+    weight: float = 0.0
+    match_on: Rows = "query"
+
+    @classmethod
+    def of(cls, share: float, episodes: int, hardness: str, weight: float, match_on: Rows) -> Self:
+        """Settings that give the same computation give equal objects, and so one unit."""
+        targets = round(share * episodes)
+        if targets == 0 or (weight == 0 and match_on == "query"):
+            return cls()
+        order = "random" if targets == episodes else hardness
+        return cls(targets=targets, hardness=order, weight=weight, match_on=match_on)
+
+
+class InnerLoop(Settings):
+    """MAML's adaptation to a support set."""
+
+    steps: PositiveInt = 5
+    rate: PositiveFloat = 0.01
+
+
+class Sgd(Settings):
+    rate: PositiveFloat
+    momentum: float = Field(default=0.9, ge=0, lt=1)
+    weight_decay: NonNegativeFloat = 5e-4
+    max_gradient_norm: PositiveFloat = 10.0
+
+
+class Schedule(Sgd):
+    """Meta-training: one episode a step, keeping the weights that did best on the validation episodes."""
+
+    episodes: PositiveInt = 10_000
+    validate_every: PositiveInt = 500
+    validation_episodes: PositiveInt = 500
+    test_episodes: int = Field(default=10_000, ge=2)
+    decay: float = Field(default=0.2, gt=0, le=1)
+    decay_after: tuple[Share, ...] = (0.4, 0.6, 0.8)
+    """The rate is multiplied by `decay` after each of these shares of the episodes."""
+
+    def rate_at(self, step: int) -> float:
+        return self.rate * self.decay ** sum(
+            step >= round(share * self.episodes) for share in self.decay_after
+        )
+
+    @property
+    def scored_episodes(self) -> int:
+        """Validation and test episodes in one run."""
+        return self.test_episodes + self.validation_episodes * -(-self.episodes // self.validate_every)
+
+
+class Fitting(Sgd):
+    """Ordinary training with cross-entropy: pretraining, or the fine-tuning of a target model."""
+
+    epochs: PositiveInt
+    batch: int = Field(default=64, ge=2)

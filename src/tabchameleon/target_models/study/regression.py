@@ -1,0 +1,70 @@
+"""MAML and ProtoNet on sinusoids."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+from torch import Tensor
+
+from tabchameleon.episodes.streams import stream
+from tabchameleon.learners.maml import Weights
+from tabchameleon.progress import Advance
+from tabchameleon.records import Array, Record
+from tabchameleon.target_models.episodes.hardness import hardest_first
+from tabchameleon.target_models.episodes.sinusoids import REACH, Sinusoids
+from tabchameleon.target_models.learners.regression import FusedRegressor, Lesson, Regressor
+from tabchameleon.target_models.study.training import descent, meta_train, repeatable, stored
+
+if TYPE_CHECKING:
+    from tabchameleon.target_models.study.sinusoid import SinusoidRun
+
+BOUND = 10.0
+"""Predictions are cut at twice the largest amplitude, or one overflowing inner loop would decide the mean."""
+SHOWN = 4
+GRID = np.linspace(-REACH, REACH, 201, dtype=np.float32)
+
+
+@repeatable()
+def train_and_test(run: SinusoidRun, advance: Advance) -> Record:
+    points, settings, supervision = run.points, run.training, run.supervision
+    steps, rate = (run.inner.steps, run.inner.rate) if run.inner else (0, 0.0)
+    learner = (FusedRegressor if run.engine == "fused" else Regressor)(steps, rate, run.learner == "maml")
+    optimiser = descent(learner.initial(stream(run.seed, "sinusoid", "weights")), settings)
+    train = points.draw(run.seed, "train", settings.episodes)
+    validation = points.draw(run.seed, "val", settings.validation_episodes)
+    order = hardest_first(supervision.hardness, train.hardness, settings.episodes, run.seed)
+    with_target = set(order[: supervision.targets].tolist())
+    inputs, values, targets = train.inputs[..., None], train.values, train.targets
+    support, query = slice(points.support), slice(points.support, None)
+
+    def episode_gradient(step: int) -> Tensor:
+        x, y, target = inputs[step], values[step], targets[step]
+        if step not in with_target:
+            return learner.gradient(optimiser, Lesson(x[support], y[support], x[query], y[query]))
+        rows = support if supervision.match_on == "support" else query
+        lesson = Lesson(x[support], y[support], x[rows], y[rows], target[rows], supervision.weight)
+        return learner.gradient(optimiser, lesson)
+
+    def predict(weights: Weights, episodes: Sinusoids, at: Array) -> Array:
+        known = episodes.inputs[:, support, None], episodes.values[:, support]
+        return np.nan_to_num(learner.predict(weights, *known, at[..., None]), nan=BOUND).clip(-BOUND, BOUND)
+
+    def errors(weights: Weights, episodes: Sinusoids) -> dict[str, float]:
+        return points.errors(predict(weights, episodes, episodes.inputs[:, query]), episodes)
+
+    def validate(weights: Weights) -> float:
+        return errors(weights, validation)["mse"]
+
+    best = meta_train(optimiser, episode_gradient, validate, settings, advance, lower_is_better=True)
+    metrics = errors(best.weights, points.draw(run.seed, "test", settings.test_episodes))
+    shown = points.draw(run.seed, "test", SHOWN)
+    picture = {
+        "grid": GRID,
+        "fitted": predict(best.weights, shown, np.tile(GRID, (SHOWN, 1))),
+        "truth": shown.at(GRID),
+        "support": np.stack([shown.inputs[:, support], shown.values[:, support]], axis=-1),
+    }
+    metrics |= {"validation_mse": best.score, "skipped_updates": optimiser.skipped}
+    meta = {"metrics": metrics, "curves": {"validation_mse": best.curve}}
+    return Record(meta | {"engine": run.engine, "device": "cpu"}, stored(best.weights) | picture)
