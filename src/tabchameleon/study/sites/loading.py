@@ -1,0 +1,197 @@
+"""Where families come from: the mirror, the `examples` extra, or the user's files.
+
+>>> family = mirror_family("diabetes")  # doctest: +SKIP
+>>> [source.name for source in family.sources(family.sites[0])]  # doctest: +SKIP
+['virginia', 'nhanes', 'bangladesh', 'iraq']
+"""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from tabchameleon.errors import InputError, suggest
+from tabchameleon.settings import Settings
+from tabchameleon.study.provenance import fingerprint
+from tabchameleon.study.sites.examples import EXAMPLES, example_family
+from tabchameleon.study.sites.family import Family, Task, TrueMap, against_the_rest, relabelled
+from tabchameleon.tables.names import Spellings, folded, tidy
+from tabchameleon.tables.reading.read import read_frame, read_table
+from tabchameleon.tables.sources.mirror import MIRROR_VARIABLE, mirror_file
+from tabchameleon.tables.table import Table
+
+MANIFEST = "sites/manifest.json"
+TRUE_MAP_COLUMNS = ("site", "column", "concept")
+
+Label = str | bool | int | float
+
+
+def mirror_families() -> list[str]:
+    """The names of the mirror's families, without its extras."""
+    return list(_manifest()[1]["families"])
+
+
+def mirror_family(name: str) -> Family:
+    """A family or an extra of the mirror's manifest. Classes become `no` and `yes` at every site."""
+    path, manifest = _manifest()
+    known = manifest["families"] | manifest.get("extras", {})
+    if name not in known:
+        raise InputError(f"{path} has no family called {name!r}. {suggest(name, known)}")
+    try:
+        entry = known[name]
+        tables = {site: _member(path.parent, member) for site, member in entry["members"].items()}
+        groups = {site: member["group"] for site, member in entry["members"].items() if "group" in member}
+        true_map: TrueMap = {}
+        for concept, columns in entry.get("concepts", {}).items():
+            for site, column in columns.items():
+                true_map.setdefault(site, {})[column] = concept
+        task = entry["task"]
+    except KeyError as error:
+        raise InputError(f"{path}: the family {name!r} lacks the key {error}.") from error
+    family = Family.of(name, tables, task, true_map, groups)
+    # Said and not refused: a copy that was saved anew is still worth running, and keys follow the content.
+    changed = (
+        f"{member['file']} does not have the checksum in {MANIFEST}, and is used as it is."
+        for member in entry["members"].values()
+        if "sha256" in member and fingerprint(path.parent / member["file"]) != member["sha256"]
+    )
+    return replace(family, notes=(*family.notes, *changed))
+
+
+def _manifest() -> tuple[Path, Any]:
+    path = mirror_file(MANIFEST)
+    if path is None:
+        raise InputError(
+            f"These sites cannot be downloaded. Set {MIRROR_VARIABLE} to a folder that has {MANIFEST} "
+            "(see docs/sites.md), or run the profile sites_quick."
+        )
+    try:
+        manifest = json.loads(path.read_bytes())
+        return path, {"families": dict(manifest["families"]), "extras": dict(manifest.get("extras", {}))}
+    except (ValueError, KeyError, TypeError) as error:
+        raise InputError(f"{path} is damaged: it must be JSON with the key `families`.") from error
+
+
+def _member(folder: Path, member: Any) -> Table:
+    table = read_table(folder / member["file"], member["target"])
+    return table if member.get("positive") is None else against_the_rest(table, member["positive"])
+
+
+def read_true_map(path: Path) -> TrueMap:
+    """A table of `site,column,concept`. A row without a concept says that the column has none."""
+    frame = read_frame(path, verbatim=True)
+    header = [Spellings(map(str, frame)).find(name) for name in TRUE_MAP_COLUMNS]
+    if None in header:
+        raise InputError(f"{path} needs the columns {', '.join(TRUE_MAP_COLUMNS)}, but has {list(frame)}.")
+    true_map: TrueMap = {}
+    for row in frame[header].astype(object).fillna("").itertuples(index=False):
+        site, column, concept = (tidy(str(text)) for text in row)
+        if concept and true_map.setdefault(site, {}).setdefault(column, folded(concept)) != folded(concept):
+            raise InputError(f"{path} gives the column {column!r} of {site!r} two concepts. Keep one.")
+    return true_map
+
+
+class SiteFile(Settings):
+    """One of the user's tables. A bare path stands for `{file: path}`."""
+
+    file: Path
+    name: str | None = Field(default=None, min_length=1)
+    target: str | int | None = None
+    header: bool = True
+    positive: Label | None = None
+    labels: dict[Label, Label] = Field(default_factory=dict)
+    group: str | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _bare_path(cls, value: Any) -> Any:
+        return {"file": value} if isinstance(value, str) else value
+
+    @model_validator(mode="after")
+    def _one_way_to_relabel(self) -> Self:
+        if self.labels and self.positive is not None:
+            raise ValueError("A site takes `positive` or `labels`, and not both.")
+        return self
+
+    @property
+    def site(self) -> str:
+        return self.name or self.file.stem
+
+    def table(self, usual_target: str | int | None) -> Table:
+        table = read_table(self.file, str(usual_target if self.target is None else self.target), self.header)
+        with blaming(str(self.file)):
+            if self.positive is not None:
+                return against_the_rest(table, self.positive)
+            return relabelled(table, self.labels)
+
+
+class FamilyEntry(Settings):
+    """A family in a profile. A bare name stands for `{name: it, mirror: it}`."""
+
+    name: str = Field(min_length=1)
+    mirror: str | None = None
+    example: str | None = None
+    sites: tuple[SiteFile, ...] = ()
+    target: str | int | None = None
+    task: Task | Literal["auto"] = "auto"
+    true_map: Path | None = None
+    held_out: str | None = None
+    """The family that fitted constants must not have seen, if that is not this one."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _named(cls, value: Any) -> Any:
+        if isinstance(value, str):
+            return {"name": value, "mirror": value}
+        if isinstance(value, dict) and (known := value.get("mirror") or value.get("example")):
+            return {"name": known, **value}
+        return value
+
+    @model_validator(mode="after")
+    def _one_origin(self) -> Self:
+        if sum(map(bool, (self.mirror, self.example, self.sites))) != 1:
+            raise ValueError("A family needs exactly one of: mirror, example, sites.")
+        if not self.sites and (stray := self.model_fields_set & {"target", "task", "true_map"}):
+            raise ValueError(f"{min(stray)!r} only goes with `sites`.")
+        if self.example and self.example not in EXAMPLES:
+            raise ValueError(f"There is no example {self.example!r}. {suggest(self.example, EXAMPLES)}")
+        names = [site.site for site in self.sites]
+        for site in self.sites:
+            if names.count(site.site) > 1:
+                raise ValueError(f"Two sites are called {site.site!r}. Give each a `name`.")
+            if site.target is None and self.target is None:
+                raise ValueError(f"{site.file} needs a `target`, of its own or of its family.")
+        return self
+
+    @property
+    def unseen(self) -> str:
+        """The name under which constants may have been fitted on this family."""
+        return self.held_out or self.mirror or self.example or self.name
+
+    def files(self) -> list[Path]:
+        if self.mirror:  # it has the tables' checksums
+            return [_manifest()[0]]
+        return [*(site.file for site in self.sites), *filter(None, [self.true_map])]
+
+    def load(self) -> Family:
+        with blaming(f"Family {self.name!r}"):
+            if self.mirror:
+                return mirror_family(self.mirror)
+            if self.example:
+                return example_family(self.example)
+            tables = {site.site: site.table(self.target) for site in self.sites}
+            groups = {site.site: site.group for site in self.sites if site.group}
+            true_map = read_true_map(self.true_map) if self.true_map else None
+            return Family.of(self.name, tables, self.task, true_map, groups)
+
+
+@contextmanager
+def blaming(culprit: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{culprit}: {error}") from error
