@@ -42,6 +42,19 @@ class Plan:
     embed: Sequence[Unit] = ()
 
 
+@dataclass(frozen=True)
+class Ranking:
+    """How cells make a leaderboard. A row of it has the cells that differ only in `over` and in `seed`."""
+
+    over: tuple[str, ...] = ("dataset",)
+    """The labels that name a data set. Rows are ranked on each data set, and the ranks averaged."""
+    within: tuple[str, ...] = ("mode",)
+    """Rows compete only if these labels are equal. A cell need not have them all."""
+    scores: tuple[str, ...] = ("accuracy",)
+    """The metrics that are averaged. A cell is ranked by the first that it has, and may have none."""
+    lower_is_better: tuple[str, ...] = ()
+
+
 class Profile(Settings):
     """One entry under `profiles` in params.yaml. Each kind of study is a subclass."""
 
@@ -54,6 +67,25 @@ class Profile(Settings):
     def files(self) -> list[Path]:
         """The user's files and folders that `fetch` reads. When one changes, the study is stale."""
         return []
+
+    def code(self) -> list[Path]:
+        """The workspace's own Python files that its units import. Dask workers are sent these."""
+        return []
+
+    @property
+    def ranking(self) -> Ranking:
+        return Ranking()
+
+    def fetch_settings(self) -> object:
+        """The settings that `fetch` reads, as JSON values. Only a change to these fetches again."""
+        return self.model_dump(mode="json")
+
+    def outline(self) -> Plan | None:
+        """The plan on stand-in data, which tells without fetching which stages a setting reaches.
+
+        It is never computed. Without one, every stage depends on the whole profile and library.
+        """
+        return None
 
     @abstractmethod
     def fetch(self) -> dict[str, Record]:

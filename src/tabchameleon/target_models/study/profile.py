@@ -7,7 +7,7 @@ from typing import Literal, Self
 from pydantic import model_validator
 
 from tabchameleon.records import Record
-from tabchameleon.study.profile import Cell, Plan, Profile, Result
+from tabchameleon.study.profile import Cell, Plan, Profile, Ranking, Result
 from tabchameleon.study.runner import with_needs
 from tabchameleon.study.units import Data
 from tabchameleon.target_models.study.class_units import Pretrained, TargetModels
@@ -29,6 +29,12 @@ class TargetModelsProfile(Profile):
                 "Add a section `sinusoid`, `gaussian` or `images`. `sinusoid: {}` takes the defaults."
             )
         return self
+
+    @property
+    def ranking(self) -> Ranking:
+        return Ranking(
+            over=(), within=("dataset", "shots"), scores=("accuracy", "mse"), lower_is_better=("mse",)
+        )
 
     def files(self) -> list[Path]:
         from tabchameleon.target_models.images.loading import NAMED
