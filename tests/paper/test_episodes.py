@@ -8,6 +8,7 @@ from tabchameleon.episodes.distortion import distort
 from tabchameleon.episodes.sampling import width_range
 from tabchameleon.episodes.split import SplitSettings, split_table, without_small_classes
 from tabchameleon.errors import InputError
+from tabchameleon.study.tabular.sources import Entry
 from tabchameleon.tables.table import Table
 from tests.support.studies import blobs
 
@@ -78,9 +79,34 @@ def test_tiny_classes_are_dropped_and_named():
     assert np.bincount(data.labels).tolist() == [190] * 3
 
 
-def test_an_identifier_column_is_refused_by_name():
-    with pytest.raises(InputError, match="'id' has 600"):
-        encoded(blobs(rows=600).assign(id=[f"p{i}" for i in range(600)]))
+def test_an_identifier_column_is_left_out_by_name():
+    with pytest.warns(UserWarning, match="'id' was left out: nearly every row"):
+        data = encoded(blobs(rows=600).assign(id=[f"p{i}" for i in range(600)]))
+    assert data.features == encoded(blobs(rows=600)).features
+
+
+def test_too_many_categories_for_indicators_are_refused_by_name():
+    frame = blobs(rows=600).assign(town=[f"t{i % 250}" for i in range(600)])
+    with pytest.raises(InputError, match="'town' has 250"):
+        encoded(frame)
+    assert encoded(frame, encoding="codes").features[-1] == "town"
+
+
+@pytest.mark.parametrize(
+    ("source", "test", "codes"),
+    [
+        (["high", "low", "mid"], ["low", "mid", "Low"], [1, 2, 1]),
+        (["high", "low", "mid"], ["absent", "mid", None], [3, 2, np.nan]),
+        (["1", "2", "2"], ["2", "5more", "1"], [2, 3, 1]),
+        (["male", "female", "male"], ["w", "m", "w"], [1, 0, 1]),
+    ],
+)
+def test_a_word_has_one_code_in_the_source_and_the_test_table(folder, source, test, codes):
+    for name, words in (("source", source), ("test", test)):
+        pd.DataFrame({"c": words, "y": list("aba")}).to_parquet(name)
+    sides = {side: {"file": side, "target": "y"} for side in ("source", "test")}
+    entry = Entry(name="pair", encoding="codes", **sides)
+    np.testing.assert_array_equal(entry.dataset((entry.test,)).values[:, 0], codes)
 
 
 def test_distortion_changes_units_and_codes_but_no_information():

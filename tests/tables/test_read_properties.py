@@ -9,8 +9,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tabchameleon.tables.numbers import MISSING, MISSING_AMONG_NUMBERS, parse_number, parse_numbers
 from tabchameleon.tables.reading import delimited, typed
-from tabchameleon.tables.reading.numbers import MISSING, MISSING_AMONG_NUMBERS, parse_number, parse_numbers
 from tabchameleon.tables.reading.read import read_frame
 from tabchameleon.tables.reading.rows import read_rows
 from tabchameleon.tables.spreadsheet import guard, unguard

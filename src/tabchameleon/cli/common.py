@@ -15,6 +15,10 @@ Target = Annotated[
     str, typer.Option(metavar="COL", help="The column of labels. With --no-header: its position, from 1.")
 ]
 NoHeader = Annotated[bool, typer.Option("--no-header", help="The tables have no row of column names.")]
+Encoding = Annotated[
+    str | None,
+    typer.Option(metavar="NAME", help="The encoding of text files, such as cp1250. Detected by default."),
+]
 
 
 def tell(text: str) -> None:

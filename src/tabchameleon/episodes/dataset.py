@@ -1,5 +1,6 @@
 """A table as the matrix of numbers that episodes are drawn from."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, Self
@@ -9,6 +10,9 @@ import pandas as pd
 
 from tabchameleon.errors import InputError
 from tabchameleon.records import Array, Record
+from tabchameleon.tables.columns import Column, categorical, describe, spell_cells, spell_label
+from tabchameleon.tables.names import Name, as_text, distinct, find_names, quoted
+from tabchameleon.tables.schema import RawTable
 from tabchameleon.tables.table import Table
 
 Encoding = Literal["one_hot", "codes"]
@@ -44,20 +48,32 @@ class Dataset:
         return cls(**record.arrays, features=tuple(meta["features"]), classes=tuple(meta["classes"]))
 
 
-def encode(tables: Sequence[Table], encoding: Encoding = "one_hot", min_max: bool = False) -> Dataset:
+def encode(
+    tables: Sequence[Table],
+    encoding: Encoding = "one_hot",
+    min_max: bool = False,
+    *,
+    coded_like: Sequence[Table] = (),
+) -> Dataset:
     """Stacks the tables by column name, and turns their categories into numbers.
 
     With `one_hot` each indicator is a feature, as in the paper. With `codes` a category is its own number
-    if it is spelled as one, and otherwise its rank. Categories and classes are sorted, so the result does
-    not depend on the file format. Rows without a label are left out.
+    if it is spelled as one, and otherwise its rank; one that the tables `coded_like` also have gets their
+    code. Categories and classes are sorted, so the result does not depend on the file format. Rows without
+    a label are left out.
     """
-    frame = pd.concat([table.features for table in tables], ignore_index=True)
+    table = _stacked(tables)
     target = pd.concat([table.target.astype(object) for table in tables], ignore_index=True)
     sites = np.repeat(np.arange(len(tables), dtype=np.int32), [len(table.target) for table in tables])
-    columns = [column for name, series in frame.items() for column in _columns(str(name), series, encoding)]
+    known = _categories_by_name(_stacked(coded_like), table.names) if coded_like else {}
+    columns = [
+        feature
+        for name, cells in zip(table.names, table.vectors, strict=True)
+        for feature in _features(str(name), cells, encoding, known.get(name))
+    ]
     if not columns:
         raise InputError("The table has no column besides its target.")
-    names, vectors, categorical = zip(*columns, strict=True)
+    names, vectors, coded = zip(*columns, strict=True)
     with np.errstate(over="ignore"):
         values = np.stack(vectors, axis=1).astype(np.float32)
     values[np.isinf(values)] = np.nan
@@ -65,32 +81,65 @@ def encode(tables: Sequence[Table], encoding: Encoding = "one_hot", min_max: boo
         values = np.nan_to_num(values)
         span = np.ptp(values, axis=0)
         values = (values - values.min(axis=0)) / np.where(span > 0, span, np.float32(1))
-    labels, classes = _levels(target)
-    dataset = Dataset(values, labels, sites, np.array(categorical) & (not min_max), names, tuple(classes))
+    positions, classes = spell_cells(target.to_numpy(), spell_label)
+    labels = positions.astype(np.int32)
+    dataset = Dataset(values, labels, sites, np.array(coded) & (not min_max), names, tuple(classes))
     return dataset.take(np.flatnonzero(labels >= 0), np.arange(len(names)))
 
 
-def _columns(name: str, series: pd.Series, encoding: Encoding) -> list[tuple[str, Array, bool]]:
-    if pd.api.types.is_numeric_dtype(series) and not pd.api.types.is_bool_dtype(series):
-        return [(name, series.to_numpy(np.float64, na_value=np.nan), False)]
-    codes, levels = _levels(series)
-    if len(levels) > MAX_CATEGORIES:
-        raise InputError(
-            f"A column may have at most {MAX_CATEGORIES} categories, and {name!r} has {len(levels)}. "
-            "If it is an identifier, a date or free text, remove it."
-        )
+def _stacked(tables: Sequence[Table]) -> RawTable:
+    """A column takes the name that the first table with it gives it."""
+    names: list[Name] = []
+    frames = []
+    for table in tables:
+        own = distinct([as_text(name) for name in table.features.columns])
+        earlier = {mine: theirs for theirs, mine in find_names(names, own).items()}
+        frames.append(table.features.set_axis([earlier.get(name, name) for name in own], axis=1))
+        names += [name for name in own if name not in earlier]
+    return RawTable.of(pd.concat(frames, ignore_index=True))
+
+
+def _categories_by_name(table: RawTable, names: Sequence[Name]) -> dict[Name, Column]:
+    vectors = dict(zip(table.names, table.vectors, strict=True))
+    return {
+        name: categorical(name, spell_cells(vectors[found])[1])
+        for name, found in find_names(names, table.names).items()
+        if vectors[found].dtype.kind not in "fiu"
+    }
+
+
+def _features(
+    name: str, cells: Array, encoding: Encoding, known: Column | None
+) -> list[tuple[str, Array, bool]]:
+    """Each feature's name and values, and whether those are codes.
+
+    Unlike the estimator, a study keeps a constant column: the paper counts it among the features.
+    """
+    if cells.dtype.kind in "fiu":
+        return [(name, cells.astype(np.float64), False)]
+    column = categorical(name, spell_cells(cells)[1])
+    if len(column.levels) > MAX_CATEGORIES:
+        if reason := describe(name, cells, declared_categorical=True).left_out:
+            warnings.warn(f"Column {quoted(name)} was left out: {reason}.", stacklevel=2)
+            return []
+        if encoding == "one_hot":
+            raise InputError(
+                f"One-hot encoding takes at most {MAX_CATEGORIES} categories, and {quoted(name)} has "
+                f"{len(column.levels)}. Remove the column, or set `encoding: codes`."
+            )
+    values = column.encode(cells)[0]
     if encoding == "one_hot":
-        return [(f"{name}={level}", codes == code, False) for code, level in enumerate(levels)]
-    numbers = pd.to_numeric(pd.Series(levels, dtype=object), errors="coerce").to_numpy(np.float64)
-    if np.isnan(numbers).any():
-        numbers = np.arange(len(levels), dtype=np.float64)
-    return [(name, np.append(numbers, np.nan)[codes], True)]
+        levels = zip(column.levels, column.codes, strict=True)
+        return [(f"{name}={level}", values == code, False) for level, code in levels]
+    if known is not None and (known.worded or column.worded):
+        values = _recoded(values, known.encode(cells)[0], max(known.codes, default=0) + 1)
+    return [(name, values, True)]
 
 
-def _levels(series: pd.Series) -> tuple[Array, list[str]]:
-    """Each value's position among the sorted distinct values (-1 if missing), and those values as text."""
-    codes, distinct = pd.factorize(series.astype(object))
-    spelled = [str(int(v)) if isinstance(v, float) and v.is_integer() else str(v) for v in distinct]
-    levels = sorted(set(spelled))
-    position = {level: index for index, level in enumerate(levels)}
-    return np.array([*(position[text] for text in spelled), -1], np.int32)[codes], levels
+def _recoded(own: Array, theirs: Array, first_free: float) -> Array:
+    """The other table's codes, and new ones for the categories that it lacks. Ours if it knows none."""
+    if np.isnan(theirs).all():
+        return own
+    is_new = np.isnan(theirs) & ~np.isnan(own)
+    theirs[is_new] = first_free + np.unique(own[is_new], return_inverse=True)[1]
+    return theirs

@@ -1,10 +1,20 @@
 """Names of columns and categories, as people type them."""
 
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
+from typing import TypeVar
+
+Name = str | int
+"""A column's name, or its integer label if it has none."""
+AnyName = TypeVar("AnyName", bound=Name)
 
 UNNAMED = "Unnamed: "  # as pandas calls them, so that models fitted in Python agree with files
 INVISIBLE = dict.fromkeys(map(ord, "\x00\x1a\u200b\ufeff"))
+
+
+def as_text(value: object) -> str:
+    """Bytes are UTF-8. One that is not stays visible as an escape, so distinct values stay distinct."""
+    return value.decode(errors="backslashreplace") if isinstance(value, bytes) else str(value)
 
 
 def tidy(text: str) -> str:
@@ -17,17 +27,27 @@ def folded(name: object) -> str:
     return " ".join(unicodedata.normalize("NFKC", str(name)).casefold().split())
 
 
-def distinct(names: Sequence[str]) -> list[str]:
-    """Names the unnamed, and tells repeats apart as `age`, `age (2)`, like the estimator."""
-    taken, result = set(names), dict[str, None]()
+def distinct(names: Sequence[AnyName]) -> list[AnyName | str]:
+    """Names the unnamed, and tells repeats apart by their order: `age`, `age (2)`."""
+    taken, result = set(names), dict[AnyName | str, None]()
+    repeats: dict[AnyName | str, int] = {}
     for position, given in enumerate(names):
-        name = stem = given or f"{UNNAMED}{position}"
-        repeat = 1
+        name = stem = f"{UNNAMED}{position}" if given == "" else given
         while name in result or (name != given and name in taken):
-            repeat += 1
-            name = f"{stem} ({repeat})"
+            repeats[stem] = repeats.get(stem, 1) + 1
+            name = f"{stem} ({repeats[stem]})"
         result[name] = None
     return list(result)
+
+
+def listed(items: Sequence[object], most: int = 20) -> str:
+    """For a message: the first few, each cut short."""
+    rest = f" and {len(items) - most:,} more" if len(items) > most else ""
+    return ", ".join(map(quoted, items[:most])) + rest
+
+
+def quoted(item: object, most: int = 60) -> str:
+    return repr(f"{item[:most]}..." if isinstance(item, str) and len(item) > most else item)
 
 
 def positions(count: int) -> list[str]:
@@ -46,3 +66,17 @@ class Spellings:
 
     def find(self, name: str) -> str | None:
         return name if name in self._exact else self._near.get(folded(name))
+
+
+def find_names(wanted: Collection[Name], present: Collection[AnyName]) -> dict[Name, AnyName]:
+    """Where each wanted column is: under its name, or under the only one that differs in case or spacing."""
+    exact: dict[Name, AnyName] = {str(name): name for name in present} | {name: name for name in present}
+    found = {name: exact[key] for name in wanted for key in (str(name), name) if key in exact}
+    taken = set(found.values())
+    lacking = {str(name): name for name in wanted if name not in found}
+    spare = {str(name): name for name in present if name not in taken}
+    ours, theirs = Spellings(lacking), Spellings(spare)
+    for text, name in lacking.items():
+        if (near := theirs.find(text)) is not None and ours.find(near) == text:
+            found[name] = spare[near]
+    return found

@@ -1,22 +1,32 @@
 """A table's columns, decided once: files, frames and studies all pass through `Schema`."""
 
+import json
 import warnings
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
-from sklearn.utils.validation import check_array
 
 from tabchameleon.errors import InputError
 from tabchameleon.records import Array
-from tabchameleon.tables.columns import Column, Name, describe
+from tabchameleon.tables.columns import Column, describe
+from tabchameleon.tables.names import Name, as_text, distinct, find_names, listed, quoted
+from tabchameleon.tables.numbers import DecimalMark
 
 MAX_COLUMNS = 2000
 BLOCK_CELLS = 2_000_000
+_DECIMAL_MARKS = "tabchameleon.decimal_marks"
+
+
+def noting_decimal_marks(frame: pd.DataFrame, marks: Mapping[str, DecimalMark]) -> pd.DataFrame:
+    """The frame, carrying to `Schema.infer` how its file wrote each column's numbers."""
+    if known := {name: mark for name, mark in marks.items() if mark}:
+        # As one string, because pandas copies `attrs` deeply for every column that is taken out.
+        frame.attrs[_DECIMAL_MARKS] = json.dumps(known)
+    return frame
 
 
 @dataclass(frozen=True)
@@ -28,17 +38,24 @@ class RawTable:
     categorical: list[bool]  # declared so by the dtype
     labelled: bool  # whether `names` are a frame's labels rather than positions
     rows: int
+    decimal_marks: Mapping[Name, DecimalMark] = field(default_factory=dict)
 
     @classmethod
     def of(cls, X: Any) -> Self:
         if isinstance(X, pd.DataFrame):
             series = [column for _, column in X.items()]
             declared = [isinstance(column.dtype, pd.CategoricalDtype) for column in series]
-            return cls(
-                _distinct(list(X.columns)), [_vector(column) for column in series], declared, True, len(X)
+            names = distinct(
+                [int(name) if isinstance(name, Integral) else as_text(name) for name in X.columns]
             )
+            marks = json.loads(X.attrs.get(_DECIMAL_MARKS, "{}"))
+            return cls(names, [_vector(column) for column in series], declared, True, len(X), marks)
         if hasattr(X, "to_pandas"):  # Arrow and Polars tables
             return cls.of(X.to_pandas())
+        # Imported here, so that reading a file does not wait for them.
+        from scipy import sparse
+        from sklearn.utils.validation import check_array
+
         if sparse.issparse(X):
             raise InputError("X is a sparse matrix, and dense data is required. Pass X.toarray().")
         if not (type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.kind in "fiu"):
@@ -66,7 +83,8 @@ class Schema:
                 f"A table needs from 1 to {MAX_COLUMNS:,} columns besides its target, and this one has "
                 f"{len(table.names):,}. Select the columns that matter."
             )
-        columns = tuple(map(describe, table.names, table.vectors, table.categorical))
+        marks = [table.decimal_marks.get(name, "") for name in table.names]
+        columns = tuple(map(describe, table.names, table.vectors, table.categorical, marks))
         return cls(columns, tuple(i for i, column in enumerate(columns) if not column.left_out))
 
     @property
@@ -74,25 +92,26 @@ class Schema:
         return [self.columns[position] for position in self.used]
 
     def notes(self) -> list[str]:
-        return [f"Column {c.name!r} was left out: {c.left_out}." for c in self.columns if c.left_out]
+        return [f"Column {quoted(c.name)} was left out: {c.left_out}." for c in self.columns if c.left_out]
 
-    def select(self, table: RawTable) -> dict[int, Array]:
+    def select(self, table: RawTable, estimator: str = "ChameleonClassifier") -> dict[int, Array]:
         """The cells of each column that was seen at fit, by its position then. Frames are read by name."""
-        found = dict(zip(table.names, table.vectors, strict=True))
+        vectors = dict(zip(table.names, table.vectors, strict=True))
         expected = [column.name for column in self.columns]
+        found = find_names(expected, table.names)
         named_then, named_now = (any(isinstance(n, str) for n in names) for names in (expected, table.names))
-        if table.labelled and ((named_then and named_now) or found.keys() >= set(expected)):
+        if table.labelled and ((named_then and named_now) or len(found) == len(expected)):
             if missing := [c.name for c in self.columns if c.name not in found and not c.left_out]:
-                added = [name for name in table.names if name not in expected]
+                added = [name for name in table.names if name not in found.values()]
                 raise InputError(
-                    f"The rows lack columns that the model was fitted with: {_listed(missing)}. "
-                    + (f"They have these instead: {_listed(added)}. " if added else "")
+                    f"The rows lack columns that the model was fitted with: {listed(missing)}. "
+                    + (f"They have these instead: {listed(added)}. " if added else "")
                     + "Rename or add them; a column may be empty."
                 )
-            return {position: found[name] for position, name in enumerate(expected) if name in found}
+            return {position: vectors[found[name]] for position, name in enumerate(expected) if name in found}
         if len(table.names) != len(expected):
             raise InputError(
-                f"X has {len(table.names)} features, but ChameleonClassifier is expecting {len(expected)} "
+                f"X has {len(table.names)} features, but {estimator} is expecting {len(expected)} "
                 "features as input. Without names, columns must be those of fit, in the same order."
             )
         return dict(enumerate(table.vectors))
@@ -112,7 +131,7 @@ class Schema:
             yield values.T
         if strangers and warn:
             found = (
-                f"{_listed(sorted(words), 3)} in column {self.columns[p].name!r}"
+                f"{listed(sorted(words), 3)} in column {quoted(self.columns[p].name)}"
                 for p, words in sorted(strangers.items())
             )
             warnings.warn(f"Values not seen at fit count as missing: {'; '.join(found)}.", stacklevel=4)
@@ -129,29 +148,12 @@ def _vector(series: pd.Series) -> Array:
     return vector
 
 
-def _distinct(labels: list[Any]) -> list[Name]:
-    """Repeats are told apart by their order: a, a (2), a (3)."""
-    originals: list[Name] = [int(label) if isinstance(label, Integral) else str(label) for label in labels]
-    names: dict[Name, None] = {}
-    for original in originals:
-        name, count = original, 1
-        while name in names or (count > 1 and name in originals):
-            count += 1
-            name = f"{original} ({count})"
-        names[name] = None
-    return list(names)
-
-
 def stack(table: RawTable, more: RawTable) -> RawTable:
+    """The rows of both, under the columns of the first."""
     found = Schema(tuple(Column(name) for name in table.names), ()).select(more)
     vectors = []
     for position, vector in enumerate(table.vectors):
         parts = [vector, found[position]]
         alike = all(part.dtype.kind in "fiu" for part in parts) or parts[0].dtype == parts[1].dtype
         vectors.append(np.concatenate(parts if alike else [part.astype(object) for part in parts]))
-    return RawTable(table.names, vectors, table.categorical, table.labelled, table.rows + more.rows)
-
-
-def _listed(items: Sequence[Name], most: int = 20) -> str:
-    rest = f" and {len(items) - most} more" if len(items) > most else ""
-    return ", ".join(map(repr, items[:most])) + rest
+    return replace(table, vectors=vectors, rows=table.rows + more.rows)

@@ -1,6 +1,6 @@
 """One typed table, wherever it came from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import pandas as pd
 
@@ -15,3 +15,5 @@ class Table:
 
     features: pd.DataFrame
     target: pd.Series
+    descriptions: dict[str, str] = field(default_factory=dict)
+    """What the file says that its columns mean: the variable labels of SPSS, Stata and SAS."""

@@ -121,7 +121,9 @@ class Entry(Settings):
         )
 
     def dataset(self, sources: tuple[Source, ...]) -> Dataset:
-        return encode([source.table() for source in sources], self.encoding, self.min_max)
+        shares_codes = self.encoding == "codes" and sources != self.source and not self.source[0].images
+        known = [source.table() for source in self.source] if shares_codes else []
+        return encode([source.table() for source in sources], self.encoding, self.min_max, coded_like=known)
 
     def in_class_order(self, test: Dataset) -> Dataset:
         if self.test_classes is None:

@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 from tabchameleon.errors import InputError
 from tabchameleon.records import Array
 from tabchameleon.tables.names import distinct, positions, tidy
-from tabchameleon.tables.reading.numbers import MISSING, PLAIN
+from tabchameleon.tables.numbers import MISSING, PLAIN
 
 SAMPLE_ROWS = 200
 MAX_TITLE_ROWS = 50

@@ -54,8 +54,10 @@ def head(stream: IO[bytes], size: int = HEAD_BYTES) -> bytes:
     return start
 
 
-def as_text(stream: IO[bytes], path: Path) -> IO[str]:
+def as_text(stream: IO[bytes], path: Path, encoding: str | None) -> IO[str]:
     """UTF-8, UTF-16, UTF-32 or Windows-1252, with every kind of line end as a line feed."""
+    if encoding:
+        return io.TextIOWrapper(stream, encoding)
     start = head(stream)
     for mark, encoding in MARKS.items():
         if start.startswith(mark):

@@ -5,7 +5,7 @@ What had to be guessed or left out is reported with `warnings.warn`; what cannot
 
 import itertools
 import warnings
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -14,42 +14,57 @@ import pandas as pd
 
 from tabchameleon.errors import InputError, suggest
 from tabchameleon.tables.names import UNNAMED, Spellings, positions
+from tabchameleon.tables.numbers import MISSING, DecimalMark, decimal_marks
 from tabchameleon.tables.reading.delimited import read_delimited
 from tabchameleon.tables.reading.grid import Block, Grid, Layout
-from tabchameleon.tables.reading.numbers import MISSING, DecimalMark, decimal_marks
 from tabchameleon.tables.reading.opening import as_text, head, open_bytes
 from tabchameleon.tables.reading.text_columns import TextColumn
 from tabchameleon.tables.reading.typed import arff_chunks, is_arff, parquet_chunks
 from tabchameleon.tables.reading.workbook import read_workbook
+from tabchameleon.tables.schema import noting_decimal_marks
 from tabchameleon.tables.table import Table
 
-Choose = Callable[[list[str]], tuple[Collection[str], Collection[str]]]
-"""Given a file's column names, picks those to read as numbers and those to read as categories."""
 
-
-def read_frame(path: Path | str, header: bool = True, *, verbatim: bool = False) -> pd.DataFrame:
+def read_frame(
+    path: Path | str, header: bool = True, *, verbatim: bool = False, encoding: str | None = None
+) -> pd.DataFrame:
     """The whole file. Without a header, the columns are named "1", "2" and so on.
 
     With `verbatim`, a text file's cells stay text, and none stands for missing.
     """
-    content = read_columns(Path(path), header)
+    content = read_columns(Path(path), header, encoding)
     if isinstance(content, pd.DataFrame):
         return content
-    return pd.DataFrame({name: c.verbatim() if verbatim else c.inferred() for name, c in content.items()})
+    if verbatim:
+        return pd.DataFrame({name: column.verbatim() for name, column in content.items()})
+    return _inferred(content)
 
 
-def read_table(path: Path | str, target: str | int, header: bool = True) -> Table:
-    """`target` is a column's name; without a header it is a position, from 1, or from -1 at the end."""
-    content = read_columns(Path(path), header)
-    name = _target_column(list(content), str(target), header, path)
-    if isinstance(content, pd.DataFrame):
-        features, labels = content.drop(columns=name), content[name]
-    else:
-        labels = content.pop(name).labels().rename(name)
-        features = pd.DataFrame({name: column.inferred() for name, column in content.items()}, labels.index)
-    if labels.isna().all():
-        cause = f"no label in its column {name!r}" if len(labels) else "a header, but no rows"
-        raise InputError(f"{path} has {cause}. Give a file with labelled rows.")
+def read_table(
+    path: Path | str,
+    target: str | int | None,
+    header: bool = True,
+    *,
+    encoding: str | None = None,
+    numeric_target: bool | None = None,
+) -> Table:
+    """`target` is a column's name; without a header it is a position, from 1, or from -1 at the end.
+
+    With no `target`, every label is missing. `numeric_target` says whether a text file's target holds
+    quantities or classes; by default, numbers that seldom repeat are quantities.
+    """
+    content = read_columns(Path(path), header, encoding)
+    name = None if target is None else _target_column(list(content), str(target), header, path)
+    labels = None if name is None else content.pop(name)
+    if isinstance(labels, TextColumn):
+        labels = labels.target(numeric_target).rename(name)
+    features = content if isinstance(content, pd.DataFrame) else _inferred(content, labels)
+    if labels is None:
+        labels = pd.Series(np.nan, features.index)
+    if not len(labels):
+        raise InputError(f"{path} has a header, but no rows. Export it again, with its rows.")
+    if name is not None and labels.isna().all():
+        raise InputError(f"{path} has no label in its column {name!r}. Give a file with labelled rows.")
     row_names = f"{UNNAMED}0"
     if row_names in features and features[row_names].is_unique:
         warnings.warn(f"{path}: the unnamed first column only names the rows, and is left out.", stacklevel=2)
@@ -57,13 +72,23 @@ def read_table(path: Path | str, target: str | int, header: bool = True) -> Tabl
     return Table(features, labels)
 
 
-def read_columns(path: Path, header: bool = True) -> pd.DataFrame | dict[str, TextColumn]:
+def _inferred(columns: dict[str, TextColumn], labels: pd.Series | None = None) -> pd.DataFrame:
+    index = None if labels is None else labels.index
+    frame = pd.DataFrame({name: column.inferred() for name, column in columns.items()}, index)
+    return noting_decimal_marks(frame, {name: column.mark for name, column in columns.items()})
+
+
+def read_columns(
+    path: Path, header: bool = True, encoding: str | None = None
+) -> pd.DataFrame | dict[str, TextColumn]:
     """A typed file as a frame, or any other as columns whose types are still open."""
-    with _opened(path, header) as source:
+    with _opened(path, header, encoding) as source:
         if not isinstance(source, Grid):
             return _joined(list(source))
         blocks, marks = _blocks(source)
         columns = _columns(source.layout, Block.joined(list(blocks)), marks)
+    for column in columns.values():
+        column.warn_of_thousands_points()
     # Separators at the end of each row make a column that has neither a name nor a value.
     unnamed = [name for name in columns if name.startswith(UNNAMED)] if header else list(columns)[:0:-1]
     for name in unnamed:
@@ -74,34 +99,20 @@ def read_columns(path: Path, header: bool = True) -> pd.DataFrame | dict[str, Te
     return columns
 
 
-def read_chunks(path: Path | str, choose: Choose, header: bool = True) -> Iterator[pd.DataFrame]:
-    """The chosen columns, some rows at a time, in bounded memory. There is always at least one chunk.
-
-    The caller fixes each column's type, so that a cell is read alike whichever rows are around it.
-    """
-    with _opened(Path(path), header) as source:
+def read_chunks(
+    path: Path, header: bool = True, encoding: str | None = None
+) -> Iterator[pd.DataFrame | dict[str, TextColumn]]:
+    """Like `read_columns`, some rows at a time, in bounded memory. There is always at least one chunk."""
+    with _opened(path, header, encoding) as source:
         if not isinstance(source, Grid):
-            first = next(source)
-            numeric, categorical = choose(list(first.columns))
-            yield from (chunk[[*numeric, *categorical]] for chunk in itertools.chain([first], source))
+            yield from source
             return
         blocks, marks = _blocks(source)
-        numeric, categorical = choose(source.layout.names)
-        reported = set()
-        for block in blocks:
-            columns = _columns(source.layout, block, marks)
-            chunk = {}
-            for name in numeric:
-                chunk[name], is_text = columns[name].parsed()
-                if is_text.any() and name not in reported:
-                    reported.add(name)
-                    columns[name].warn_of_strays(is_text)
-            chunk |= {name: columns[name].words() for name in categorical}
-            yield pd.DataFrame(chunk, pd.RangeIndex(len(block.lines)))
+        yield from (_columns(source.layout, block, marks) for block in blocks)
 
 
 @contextmanager
-def _opened(path: Path, header: bool) -> Iterator[Grid | Iterator[pd.DataFrame]]:
+def _opened(path: Path, header: bool, encoding: str | None) -> Iterator[Grid | Iterator[pd.DataFrame]]:
     def named(chunks: Iterator[pd.DataFrame]) -> Iterator[pd.DataFrame]:
         return chunks if header else (chunk.set_axis(positions(chunk.shape[1]), axis=1) for chunk in chunks)
 
@@ -113,7 +124,7 @@ def _opened(path: Path, header: bool) -> Iterator[Grid | Iterator[pd.DataFrame]]
             yield read_workbook(stream, path, header)
         elif start.startswith(b"\xd0\xcf\x11\xe0"):
             raise InputError(f"{path} is an old (xls) or encrypted workbook. Save it as plain xlsx or CSV.")
-        elif is_arff(text := as_text(stream, path)):
+        elif is_arff(text := as_text(stream, path, encoding)):
             yield named(arff_chunks(text, path))
         else:
             yield read_delimited(text, path, header)
@@ -123,8 +134,6 @@ def _blocks(grid: Grid) -> tuple[Iterator[Block], list[DecimalMark]]:
     """At least one block, and each column's decimal mark, which the first block decides for all."""
     first = next(grid.blocks, None) or grid.layout.block_of_rows([])
     marks = decimal_marks(first.columns)
-    for column in _columns(grid.layout, first, marks).values():
-        column.warn_of_thousands_points()
     top = Block([column[:50] for column in first.columns], first.lines[:50])
     _check_first_row(grid.layout, _columns(grid.layout, top, ["."] * len(marks)).values())
     return itertools.chain([first], grid.blocks), marks

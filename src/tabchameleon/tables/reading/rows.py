@@ -1,73 +1,147 @@
 """More rows of a table whose columns are already known."""
 
-from collections.abc import Collection, Iterator, Mapping
+import itertools
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
-from tabchameleon.errors import InputError
-from tabchameleon.tables.names import Spellings, positions
+from tabchameleon.errors import InputError, suggest
+from tabchameleon.tables.columns import Column, describe, spell
+from tabchameleon.tables.names import Name, Spellings, find_names, listed, positions, quoted
+from tabchameleon.tables.numbers import DecimalMark, ambiguous_cells, parse_numbers
 from tabchameleon.tables.reading.read import read_chunks
+from tabchameleon.tables.reading.text_columns import TextColumn
+from tabchameleon.tables.schema import RawTable
 
-Name = str | int
+PLAUSIBLE_FACTOR = 10
+"""How far beyond the sizes seen before a number may lie and still be taken for one of that column's."""
 
 
 def read_rows(
     path: Path,
-    columns: Mapping[Name, Collection[str]],
+    columns: Sequence[Column] | Mapping[Name, Collection[str]],
     header: bool = True,
     unused: Collection[Name] = (),
+    *,
+    keep: Sequence[str] = (),
+    encoding: str | None = None,
 ) -> Iterator[pd.DataFrame]:
     """Chunks with exactly these columns, found whatever their order, letter case and spacing in the file.
 
-    `columns` gives each one's categories, or none if it is numeric. The `unused` are not read, and come back
-    empty. A category in another letter case comes back as it is known.
+    `columns` are a model's, or each name's categories (none if it is numeric). They fix how a cell is read,
+    whichever rows are around it. Those that are left out, or `unused`, may be absent and come back empty.
+    After them come the columns to `keep`, as they were typed. Take those by position: a name may repeat.
     """
-    in_file: dict[Name, str] = {}
-
-    def choose(names: list[str]) -> tuple[list[str], list[str]]:
-        found = _by_name(names, columns) if header else _by_position(names, columns, path)
-        in_file.update({name: found[name] for name in found if name not in unused})
-        if lacking := [repr(name) for name in columns if name not in found and name not in unused]:
-            others = [repr(name) for name in names if name not in found.values()]
-            raise InputError(
-                f"{path} lacks columns that the labelled rows have: {_some(lacking)}. "
-                + (f"Its other columns are {_some(others)}. " if others else "")
-                + "Rename or add them; a column may be empty. If the file has no header, pass --no-header."
-            )
-        numeric = [in_file[name] for name in in_file if not columns[name]]
-        return numeric, [in_file[name] for name in in_file if columns[name]]
-
-    spellings = {name: Spellings(categories) for name, categories in columns.items() if categories}
-    for chunk in read_chunks(path, choose, header):
-        values = {name: chunk[found] for name, found in in_file.items()}
-        for name in spellings.keys() & values.keys():
-            words = [word for word in values[name].unique() if isinstance(word, str)]
-            known = {word: spellings[name].find(word) or word for word in words}
-            if any(word != spelling for word, spelling in known.items()):
-                values[name] = values[name].map(known).astype(object).fillna(values[name].astype(object))
-        yield pd.DataFrame(values, chunk.index).reindex(columns=list(columns))
+    if isinstance(columns, Mapping):
+        columns = [Column(name, tuple(levels), worded=bool(levels)) for name, levels in columns.items()]
+    chunks = read_chunks(path, header, encoding)
+    first = next(chunks)
+    names = [column.name for column in columns]
+    found = find_names(names, list(first)) if header else _by_position(list(first), names, path)
+    needed = [column for column in columns if not column.left_out and column.name not in unused]
+    _check_found(needed, found, list(first), path)
+    kept = [_kept_name(name, list(first), path) for name in keep]
+    readers = [_ColumnReader(column, first[found[column.name]]) for column in needed]
+    for chunk in itertools.chain([first], chunks):
+        index = pd.RangeIndex(len(chunk if isinstance(chunk, pd.DataFrame) else next(iter(chunk.values()))))
+        values = {reader.column.name: reader.read(chunk[found[reader.column.name]]) for reader in readers}
+        rows = pd.DataFrame(values, index).reindex(columns=names)
+        if kept:
+            rows = pd.concat([rows, *(_as_typed(chunk[name]).rename(name) for name in kept)], axis=1)
+        yield rows
 
 
-def read_rows_like(path: Path, features: pd.DataFrame, header: bool = True) -> pd.DataFrame:
+def read_rows_like(
+    path: Path, features: pd.DataFrame, header: bool = True, *, encoding: str | None = None
+) -> pd.DataFrame:
     """A whole file with the columns of `features`, read as those were."""
-    columns = {
-        name: [] if column.dtype.kind in "fiu" else [str(value) for value in column.dropna().unique()]
-        for name, column in features.items()
-    }
-    empty = [name for name, column in features.items() if column.isna().all()]
-    return pd.concat(read_rows(path, columns, header, empty), ignore_index=True)
+    table = RawTable.of(features)
+    columns = []
+    for name, cells in zip(table.names, table.vectors, strict=True):
+        if cells.dtype.kind in "fiu":
+            column = describe(name, cells, False, table.decimal_marks.get(name, ""))
+        else:  # text stays text, also where these few rows make it look like an identifier
+            words = tuple(sorted({spell(value) for value in pd.unique(cells[~pd.isna(cells)])}))
+            column = Column(name, words, worded=True, decimal=table.decimal_marks.get(name, ""))
+        columns.append(replace(column, left_out=""))
+    empty = [name for name, cells in zip(table.names, table.vectors, strict=True) if pd.isna(cells).all()]
+    return pd.concat(read_rows(path, columns, header, empty, encoding=encoding), ignore_index=True)
 
 
-def _by_name(names: list[str], wanted: Collection[Name]) -> dict[Name, str]:
-    present = set(names)
-    found = {name: str(name) for name in wanted if str(name) in present}
-    rest = {str(name): name for name in wanted if name not in found}
-    ours, theirs = Spellings(rest), Spellings(present - set(found.values()))
-    for text, name in rest.items():
-        if (near := theirs.find(text)) is not None and ours.find(near) == text:
-            found[name] = near
+class _ColumnReader:
+    """Reads one known column, chunk after chunk."""
+
+    def __init__(self, column: Column, first: pd.Series | TextColumn) -> None:
+        self.column = column
+        self._shown = first.mark if isinstance(first, TextColumn) else ""
+        self._mark: DecimalMark | None = None
+        self._levels = Spellings(column.levels)
+        self._warned = False
+
+    def read(self, cells: pd.Series | TextColumn) -> pd.Series:
+        if not isinstance(cells, TextColumn):
+            return self._respelled(cells) if self.column.levels else cells
+        if self.column.levels:
+            return self._respelled(replace(cells, mark=self._shown or self.column.decimal).words())
+        if self._mark is None:
+            self._mark = self._decimal_mark(cells)
+        cells = replace(cells, mark=self._mark or self.column.decimal or self._shown)
+        numbers, is_text = cells.parsed()
+        if self.column.flag and is_text.any():
+            numbers[is_text] = self.column.encode(cells.verbatim().to_numpy()[is_text])[0]
+            is_text &= np.isnan(numbers)
+        if is_text.any() and not self._warned:
+            self._warned = True
+            cells.warn_of_strays(is_text)
+        return pd.Series(numbers)
+
+    def _decimal_mark(self, cells: TextColumn) -> DecimalMark | None:
+        """How to read 1.234 and 1,234. None while there is no such cell, for others need no mark.
+
+        They are read as in the labelled rows. The exception is a file that was plainly saved in the other
+        style, if that style also gives numbers of this column's size.
+        """
+        doubtful = ambiguous_cells(cells.cells)
+        if not len(doubtful):
+            return None
+        marks: tuple[DecimalMark, ...] = (".", ",")
+        low, high = self.column.smallest / PLAUSIBLE_FACTOR, self.column.largest * PLAUSIBLE_FACTOR
+        fitting = [m for m in marks if low <= np.median(np.abs(parse_numbers(doubtful, m)[0])) <= high]
+        if self._shown in fitting:
+            return self._shown
+        return self.column.decimal or (fitting[0] if len(fitting) == 1 else self._shown)
+
+    def _respelled(self, cells: pd.Series) -> pd.Series:
+        """A category in another letter case comes back as it is known."""
+        words = [word for word in cells.unique() if isinstance(word, str)]
+        known = {word: self._levels.find(word) or word for word in words}
+        if all(word == spelling for word, spelling in known.items()):
+            return cells
+        return cells.map(known).astype(object).fillna(cells.astype(object))
+
+
+def _as_typed(cells: pd.Series | TextColumn) -> pd.Series:
+    return cells.verbatim() if isinstance(cells, TextColumn) else cells
+
+
+def _kept_name(name: str, names: list[str], path: Path) -> str:
+    if (found := Spellings(names).find(name)) is None:
+        raise InputError(f"{path} has no column {quoted(name)} to keep. {suggest(name, names)}")
     return found
+
+
+def _check_found(needed: Sequence[Column], found: Mapping[Name, str], names: list[str], path: Path) -> None:
+    if lacking := [column.name for column in needed if column.name not in found]:
+        taken = set(found.values())
+        others = [name for name in names if name not in taken]
+        raise InputError(
+            f"{path} lacks columns that the labelled rows have: {listed(lacking)}. "
+            + (f"Its other columns are {listed(others)}. " if others else "")
+            + "Rename or add them; a column may be empty. If the file has no header, pass --no-header."
+        )
 
 
 def _by_position(names: list[str], wanted: Collection[Name], path: Path) -> dict[Name, str]:
@@ -79,7 +153,3 @@ def _by_position(names: list[str], wanted: Collection[Name], path: Path) -> dict
         f"Without a header, {path} needs the {len(wanted)} columns of the labelled rows in their order, "
         f"and it has {len(names)}. Add a header, or remove the other columns."
     )
-
-
-def _some(names: list[str], most: int = 20) -> str:
-    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")

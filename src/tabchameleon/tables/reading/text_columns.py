@@ -15,8 +15,9 @@ import pyarrow.compute as pc
 
 from tabchameleon.errors import InputError
 from tabchameleon.records import Array
+from tabchameleon.tables.columns import CODE, FEW_NUMBERS, FEW_VALUES, STRAY_SHARE, are_codes, is_numeric
 from tabchameleon.tables.names import folded, tidy
-from tabchameleon.tables.reading.numbers import (
+from tabchameleon.tables.numbers import (
     AMBIGUOUS,
     MISSING,
     AmbiguousNumberError,
@@ -26,8 +27,6 @@ from tabchameleon.tables.reading.numbers import (
     parse_numbers,
 )
 
-FEW_NUMBERS = 6  # with no more distinct numbers than this, a word among them is one more category, like "5+"
-STRAY_SHARE = 0.2  # of the distinct values
 WITH_UNIT = r"[+-]?[\d.,]+ ?[\pL°/]+"
 BOOLEANS = {"true": "True", "false": "False"}
 
@@ -40,15 +39,18 @@ class TextColumn:
     lines: Array
     mark: DecimalMark
 
+    def __len__(self) -> int:
+        return len(self.cells)
+
     def inferred(self) -> pd.Series:
         """Numbers if the cells are numbers, but for a few strays; otherwise categories."""
         numbers, is_text = self.parsed()
         is_number = ~np.isnan(numbers)
         if is_number.any() or all(tidy(cell) in MISSING for cell in self.cells.unique().to_pylist()):
             if not is_text.any():
-                return self.words() if self._has_long_codes(numbers) else pd.Series(numbers)
+                return self.words() if self._holds_codes(numbers) else pd.Series(numbers)
             kinds, words = len(pd.unique(numbers[is_number])), len(self.cells.filter(is_text).unique())
-            if kinds > FEW_NUMBERS and words <= STRAY_SHARE * (kinds + words):
+            if is_numeric(kinds, words) and not self._holds_codes(numbers):
                 self.warn_of_strays(is_text)
                 return pd.Series(numbers)
             if is_number.sum() > is_text.sum():
@@ -97,6 +99,27 @@ class TextColumn:
             return labels.map(numbers).astype("Int64" if labels.isna().any() else "int64")
         return self._reporting_twins(labels)
 
+    def target(self, numeric: bool | None) -> pd.Series:
+        """Quantities or classes. If `numeric` is None, numbers that seldom repeat are quantities."""
+        if numeric is None:
+            words = self.cells.unique()
+            numbers, is_text = parse_numbers(words, self.mark or ".")
+            kinds = len(pd.unique(numbers[~np.isnan(numbers)]))
+            varied = kinds > FEW_VALUES or (kinds > FEW_NUMBERS and 2 * kinds > len(self.cells))
+            plain = matches(words.filter(~np.isnan(numbers)), r"-?\d+")  # `labels` keeps these exact
+            numeric = (
+                varied
+                and is_numeric(kinds, int(is_text.sum()))
+                and not pc.all(plain).as_py()
+                and not pc.any(matches(words, CODE)).as_py()
+            )
+        if not numeric:
+            return self.labels()
+        numbers, is_text = self.parsed()
+        if is_text.any():
+            self.warn_of_strays(is_text)
+        return pd.Series(numbers)
+
     def verbatim(self) -> pd.Series:
         return self._mapped(lambda word: word)
 
@@ -132,10 +155,17 @@ class TextColumn:
         values = np.array([value_of(tidy(word)) for word in encoded.dictionary.to_pylist()], object)
         return pd.Series(values[encoded.indices.to_numpy()], dtype=object)
 
-    def _has_long_codes(self, numbers: Array) -> bool:
-        """Whether as floats, two codes would become one."""
-        long = np.abs(numbers) >= 2**53
-        return bool(long.any()) and len(self.cells.filter(long).unique()) > len(np.unique(numbers[long]))
+    def _holds_codes(self, numbers: Array) -> bool:
+        """Whether the cells are codes that numbers would not keep as they were typed."""
+        padded = pc.starts_with(self.cells, "0")
+        padded = pc.any(matches(self.cells.filter(padded).unique(), r"0\d+")).as_py()
+        if not padded and not (np.abs(numbers) >= 2**53).any():
+            return False
+        is_number = ~np.isnan(numbers)
+        encoded = self.cells.filter(is_number).dictionary_encode()
+        values = np.empty(len(encoded.dictionary))
+        values[encoded.indices.to_numpy()] = numbers[is_number]
+        return (padded and len(values) <= FEW_VALUES) or are_codes(encoded.dictionary.to_pylist(), values)
 
     def _reporting_twins(self, column: pd.Series) -> pd.Series:
         spellings: dict[str, list[str]] = {}

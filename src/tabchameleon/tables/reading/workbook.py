@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import IO, Any
 
 from tabchameleon.errors import InputError
+from tabchameleon.tables.numbers import AMBIGUOUS
 from tabchameleon.tables.reading.grid import SAMPLE_ROWS, Block, Grid, Layout, Row
-from tabchameleon.tables.reading.numbers import AMBIGUOUS
 
 BLOCK_CELLS = 500_000
 DAMAGE = (zipfile.BadZipFile, KeyError, SyntaxError, OSError)  # XML's ParseError is a SyntaxError

@@ -1,4 +1,4 @@
-"""Numbers and missing values as they are written in text files."""
+"""Numbers and missing values as they are written in text."""
 
 import re
 import unicodedata
@@ -31,6 +31,7 @@ _SHOWS = {  # cells that only make sense with that decimal mark
     rf"|[1-9]\d?\d?([{other}]\d{{3}}){{2,}})"
     for mark, other in (".,", ",.")
 }
+_SIGNS = " $€£¥%()-\u2212\u00a0"
 _ALL_MISSING = pa.array(sorted(MISSING | MISSING_AMONG_NUMBERS))
 
 
@@ -45,7 +46,7 @@ def decimal_marks(columns: Sequence[pa.Array]) -> list[DecimalMark]:
     return [next((min(marks) for marks in (own, in_file) if len(marks) == 1), "") for own in shown]
 
 
-def parse_number(text: str, mark: DecimalMark) -> float | None:
+def parse_number(text: str, mark: DecimalMark, strict: bool = True) -> float | None:
     """The number that a tidy cell spells, if it does."""
     text = unicodedata.normalize("NFKC", text).replace("\u2212", "-") if text.isprintable() else text
     text = re.sub(r"[\u00a0\u202f]", " ", text)
@@ -55,7 +56,9 @@ def parse_number(text: str, mark: DecimalMark) -> float | None:
     text = re.sub(r"^([+-]?)[$€£¥] ?| ?[$€£¥%]$", r"\1", text)
     if re.fullmatch(AMBIGUOUS, text):
         if "," in text and not mark:
-            raise AmbiguousNumberError(text)
+            if strict:
+                raise AmbiguousNumberError(text)
+            return None
         text = text.replace("." if mark == "," else ",", "")
     elif grouped := _GROUPED.fullmatch(text):
         text = text.replace(grouped[1], "")
@@ -65,10 +68,11 @@ def parse_number(text: str, mark: DecimalMark) -> float | None:
     return float(text) / 100 if percent else float(text)
 
 
-def parse_numbers(cells: pa.Array, mark: DecimalMark) -> tuple[Array, Array]:
+def parse_numbers(cells: pa.Array, mark: DecimalMark, strict: bool = True) -> tuple[Array, Array]:
     """Trimmed cells as float64, and a mask of those that are neither a number nor missing.
 
-    Gives what `parse_number` gives for each cell, but calls it only for the unusual ones.
+    Gives what `parse_number` gives for each cell, but calls it only for the unusual ones. Unless
+    `strict`, an ambiguous number counts as text.
     """
     cells = pc.if_else(pc.is_in(cells, _ALL_MISSING), None, cells)
     plain = cells
@@ -83,7 +87,7 @@ def parse_numbers(cells: pa.Array, mark: DecimalMark) -> tuple[Array, Array]:
     numbers = _floats(pc.if_else(is_plain, plain, None))
     unusual = ~is_plain.to_numpy(zero_copy_only=False)
     words = cells.filter(unusual).dictionary_encode()
-    parsed = [parse_number(word, mark) for word in words.dictionary.to_pylist()]
+    parsed = [parse_number(word, mark, strict) for word in words.dictionary.to_pylist()]
     codes = words.indices.to_numpy()
     numbers[unusual] = np.array(parsed, float)[codes]
     is_text[unusual] = np.array([number is None for number in parsed], bool)[codes]
@@ -99,8 +103,14 @@ def matches(cells: pa.Array, pattern: str) -> pa.Array:
     return pc.match_substring_regex(cells, f"^({pattern})$")
 
 
+def ambiguous_cells(cells: pa.Array) -> pa.Array:
+    """Those whose value depends on the decimal mark, such as 1.234 or $1,234."""
+    bare = pc.utf8_trim(cells, _SIGNS)
+    return bare.filter(matches(bare, AMBIGUOUS))
+
+
 def _marks_shown(cells: pa.Array) -> set[DecimalMark]:
-    bare = pc.utf8_trim(cells.unique(), " $€£¥%()-\u2212\u00a0")
+    bare = pc.utf8_trim(cells.unique(), _SIGNS)
     telling = bare.filter(pc.invert(matches(bare, AMBIGUOUS)))
     marks: tuple[DecimalMark, ...] = (".", ",")
     return {mark for mark in marks if pc.any(matches(telling, _SHOWS[mark])).as_py()}
