@@ -1,16 +1,29 @@
+import ast
 import json
 import re
+from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from tabchameleon.analysis.published import published_accuracies
+from tabchameleon.analysis.design import Design, Gain
 from tabchameleon.analysis.report import write_report
+from tabchameleon.analysis.style import Legend
+from tabchameleon.study.tabular.published import published_accuracies
 
 HOSTILE = "=<b>$x_$ & 50%"
 LEVELS = {"pad": 0.5, "chameleon": 0.6, "logistic": 0.55, "extra_trees": 0.58, "chameleon_plus": 0.7}
+DESIGN = Design(
+    Legend.of(LEVELS, {}),
+    transductive=["chameleon", "pad"],
+    remarks=[HOSTILE],
+    gains=[
+        Gain("gain_over_pad", "chameleon", ["pad"], also=list(LEVELS)[1:]),
+        Gain("gain_over_baselines", "chameleon_plus", ["logistic", "extra_trees"]),
+    ],
+)
 
 
 def results(datasets, methods, seeds, mode="split"):
@@ -28,12 +41,12 @@ def folder(tmp_path_factory):
         folder,
         HOSTILE,
         pd.concat([rows, results(["hearts_to_diabetes"], ["chameleon"], [0], "cross")]),
+        DESIGN,
         curves=pd.concat([trained.assign(step=0, accuracy=0.25), trained.assign(step=100)]),
         inner_curves=pd.concat([trained.assign(checkpoint=100, step=step) for step in (0, 1)]),
         heat_maps={HOSTILE: pd.DataFrame(np.eye(2), index=[HOSTILE, "年齢"])},
         facts={"Processor": HOSTILE},
-        notes=[HOSTILE],
-        published=True,
+        published=published_accuracies(),
     )
     return folder
 
@@ -68,7 +81,7 @@ def test_the_page_says_what_is_transductive_and_what_cannot_be_tested(html):
     assert "Transductive, as in the paper: pad and chameleon." in html
     assert "2 data sets are too few" in html
     assert "fewer than two methods" in html
-    assert "gain over pad cannot be shown" in html
+    assert html.count("Gain on each data set") == 1  # the other mode lacks the baselines
 
 
 def test_our_figures_stand_beside_the_papers(html):
@@ -105,9 +118,31 @@ def test_users_text_stays_text(folder, html):
 
 def test_one_seed_and_a_method_that_lacks_a_data_set(tmp_path):
     rows = results(["a", "b"], ["pad", "chameleon"], [0])[:-1].assign(loss=np.nan)
-    html = write_report(tmp_path, "Small", rows, inner_curves=pd.DataFrame()).read_text("utf-8")
+    html = write_report(
+        tmp_path, "Small", rows, Design(DESIGN.legend), inner_curves=pd.DataFrame()
+    ).read_text("utf-8")
     assert "for want of a result on every data set: chameleon" in html
     assert (
         tmp_path / "split" / "accuracy.csv"
     ).read_text() == "dataset,pad,chameleon\na,0.500,0.600\nb,0.500,\n"
     assert json.loads((tmp_path / "metrics.json").read_text())["split"]["pad"]["loss"] is None
+
+
+def test_analysis_knows_no_method_by_name():
+    from tabchameleon import analysis
+    from tabchameleon.methods.registry import METHODS
+
+    for path in Path(analysis.__file__).parent.glob("*.py"):
+        constants = {
+            node.value for node in ast.walk(ast.parse(path.read_bytes())) if type(node) is ast.Constant
+        }
+        assert not constants & set(METHODS), path
+
+
+def test_a_method_keeps_its_look_and_others_get_free_ones():
+    legend = Legend.of(["mine", "ours", "theirs"], {"ours": 4, "absent": 1})
+    assert legend.in_order(["theirs", "b", "a", "mine"]) == ["mine", "theirs", "a", "b"]
+    looks = legend.looks(["mine", "ours", "theirs", "new"])
+    assert len({look["color"] for look in looks.values()}) == 4
+    assert legend.looks(["theirs"])["theirs"] == looks["theirs"]
+    assert looks["ours"]["color"] == "#0072B2"

@@ -11,18 +11,19 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
-from tabchameleon.analysis.style import INK, WIDTH, looks, styled
+from tabchameleon.analysis.style import INK, WIDTH, Legend, styled
 
 MAX_FEATURE_TICKS = 16
+LOGARITHMIC_FROM = 10  # the ratio of a setting's largest value to its smallest
 
 
 @styled()
-def gain_bars(gains: pd.DataFrame, method: str, baseline: str) -> Figure:
+def gain_bars(gains: pd.DataFrame, method: str, baseline: str, legend: Legend) -> Figure:
     """`gains` has the columns `mean` and `std`, and a row for each data set, from the top down."""
     figure = Figure(figsize=(WIDTH, 0.2 * len(gains) + 0.8))
     axes = figure.subplots()
     places = np.arange(len(gains))
-    axes.barh(places, gains["mean"], color=looks([method])[method]["color"], height=0.7)
+    axes.barh(places, gains["mean"], color=legend.looks([method])[method]["color"], height=0.7)
     if gains["std"].notna().any():
         axes.errorbar(gains["mean"], places, xerr=gains["std"], fmt="none", ecolor=INK, elinewidth=0.9)
     axes.axvline(0, color=INK, linewidth=0.8)
@@ -34,10 +35,10 @@ def gain_bars(gains: pd.DataFrame, method: str, baseline: str) -> Figure:
 
 @styled()
 def curve_panels(
-    panels: Mapping[str, pd.DataFrame], x_label: str, y_label: str, share_y: bool = False
+    panels: Mapping[str, pd.DataFrame], x_label: str, y_label: str, legend: Legend, share_y: bool = False
 ) -> Figure:
     """A panel for each title. Its frame has a row for each step and a column for each method."""
-    look = looks(method for frame in panels.values() for method in frame)
+    look = legend.looks(method for frame in panels.values() for method in frame)
     figure, grid = _grid(len(panels), 4 if len(panels) > 6 else 3, 1.5 if len(panels) > 6 else 2.3, share_y)
     for axes, (title, frame) in zip(grid, panels.items(), strict=True):
         for method, values in frame.items():
@@ -51,11 +52,33 @@ def curve_panels(
         )
         axes.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
         axes.grid(axis="y")
-    handles = [Line2D([], [], **properties) for properties in look.values()]
-    figure.legend(
-        handles, list(look), loc="outside upper center", ncols=min(len(look), 2 * len(panels) + 1, 6)
-    )
+    _add_key(figure, look)
     figure.supxlabel(x_label, fontsize=10)
+    figure.supylabel(y_label, fontsize=10)
+    return figure
+
+
+@styled()
+def setting_panels(panels: Mapping[str, Mapping[str, pd.DataFrame]], y_label: str, legend: Legend) -> Figure:
+    """A panel for each setting. A line's frame has mean, low and high at each of the setting's values."""
+    look = legend.looks(line for lines in panels.values() for line in lines)
+    figure, grid = _grid(len(panels), 3, 2.6, share_y=True)
+    for axes, (setting, lines) in zip(grid, panels.items(), strict=True):
+        values = list(dict.fromkeys(value for frame in lines.values() for value in frame.index))
+        numeric = not any(isinstance(value, str) for value in values)
+        places = {value: value if numeric else place for place, value in enumerate(values)}
+        for line, frame in lines.items():
+            points = frame.set_axis([places[value] for value in frame.index]).sort_index()
+            margin = points["high"] - points["mean"]
+            axes.errorbar(points.index, points["mean"], margin, capsize=2, elinewidth=0.9, **look[line])
+        if numeric and min(values) > 0 and max(values) >= LOGARITHMIC_FROM * min(values):
+            axes.set_xscale("log")
+            axes.minorticks_off()
+        ticks = [f"{value:g}" if numeric else _shortened(value, 14) for value in values]
+        axes.set_xticks(list(places.values()), ticks)
+        axes.set_xlabel(setting)
+        axes.grid(axis="y")
+    _add_key(figure, look)
     figure.supylabel(y_label, fontsize=10)
     return figure
 
@@ -76,6 +99,14 @@ def heat_map_panels(maps: Mapping[str, pd.DataFrame]) -> Figure:
         axes.spines[:].set_visible(True)
     figure.colorbar(image, ax=grid, label="Mean weight", shrink=1 / math.ceil(len(maps) / 2), aspect=30)
     return figure
+
+
+def _add_key(figure: Figure, look: Mapping[str, Mapping[str, Any]]) -> None:
+    """Above the panels, in as many columns as the names leave room for."""
+    handles = [Line2D([], [], **properties) for properties in look.values()]
+    inches = 0.6 + 0.07 * max(map(len, look))
+    columns = max(1, min(len(look), int(figure.get_figwidth() / inches)))
+    figure.legend(handles, list(look), loc="outside upper center", ncols=columns)
 
 
 def _grid(panels: int, most_columns: int, height: float, share_y: bool = False) -> tuple[Figure, list[Axes]]:

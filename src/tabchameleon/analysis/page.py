@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from tabchameleon.analysis.style import render
+from tabchameleon.analysis.style import Legend, render
 from tabchameleon.files import write_atomically
 from tabchameleon.tables.spreadsheet import csv_text
 
@@ -29,9 +29,10 @@ class Page:
     A `name` is a path below the folder, without a suffix, such as `split/accuracy`.
     """
 
-    def __init__(self, folder: Path, title: str) -> None:
+    def __init__(self, folder: Path, title: str, legend: Legend | None = None) -> None:
         self.folder = folder
         self.title = title
+        self.legend = legend or Legend()
         self._blocks: list[dict[str, Any]] = []
 
     def heading(self, text: str, level: int = 2) -> None:

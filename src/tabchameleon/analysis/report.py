@@ -1,17 +1,20 @@
 """The report of a study of tables: one page, and the files that DVC reads."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from tabchameleon.analysis.design import Design, Gain
 from tabchameleon.analysis.figures import curve_panels, gain_bars, heat_map_panels
+from tabchameleon.analysis.intervals import intervals_by_method
 from tabchameleon.analysis.page import Page, mean_and_std, write_csv, write_json
 from tabchameleon.analysis.published import add_published
 from tabchameleon.analysis.significance import add_comparison
 from tabchameleon.analysis.statistics import compare_methods
-from tabchameleon.analysis.style import METHODS, in_order
+from tabchameleon.analysis.style import Legend
+from tabchameleon.analysis.sweeps import add_choices, add_score_against_setting, add_settings
 from tabchameleon.analysis.verdict import counted, listed
 
 MODES = {
@@ -19,8 +22,6 @@ MODES = {
     "split": ("Split", "Test episodes also have columns that were held back from training."),
     "cross": ("Across tables", "Training and test episodes come from different tables."),
 }
-BASELINES = ("logistic", "extra_trees")
-TRANSDUCTIVE = tuple(method for method in METHODS if method not in (*BASELINES, "chameleon_plus"))
 METRICS = ["accuracy", "loss"]
 MAX_HEAT_MAPS = 6
 MAX_CURVE_PANELS = 32
@@ -30,28 +31,32 @@ def write_report(
     folder: Path,
     title: str,
     results: pd.DataFrame,
+    design: Design,
     *,
+    trials: pd.DataFrame | None = None,
     curves: pd.DataFrame | None = None,
     inner_curves: pd.DataFrame | None = None,
     heat_maps: Mapping[str, pd.DataFrame] | None = None,
     facts: Mapping[str, str] | None = None,
-    notes: Sequence[str] = (),
-    published: bool = False,
+    published: pd.DataFrame | None = None,
 ) -> Path:
     """Writes index.html, results.csv, metrics.json, curves.csv, and a folder of files for each mode.
 
     Every frame has the columns dataset, mode, method and seed. Besides those, `results` has accuracy and
-    loss; `curves` has step (of meta-training) and accuracy; `inner_curves` has checkpoint, step and loss.
-    A heat map has a row for each true feature and a column for each position that it is shifted to.
+    loss, and may have accuracy_error, the standard error over episodes; `trials`, on validation rows, has
+    accuracy and chosen; `curves` has step (of meta-training) and accuracy; `inner_curves` has checkpoint,
+    step and loss. A heat map has a row for each true feature and a column for each position that it is
+    shifted to; the first few are shown.
     """
     modes = [mode for mode in MODES if mode in set(results["mode"])]
     modes += sorted(set(results["mode"]) - set(MODES))
     write_csv(folder / "results.csv", results[["dataset", "mode", "method", "seed", *METRICS]])
-    means = {mode: _over_datasets(_of(results, mode), METRICS) for mode in modes}
+    means = {mode: _over_datasets(_of(results, mode), design.legend) for mode in modes}
     _write_dvc_files(folder, means, curves)
 
-    page = Page(folder, title)
-    _add_overview(page, means)
+    page = Page(folder, title, design.legend)
+    _add_overview(page, means, design)
+    add_settings(page, design.variants)
     for mode in modes:
         name, meaning = MODES.get(mode, (mode, ""))
         rows = _of(results, mode)
@@ -59,17 +64,19 @@ def write_report(
         sizes = counted(rows["dataset"].nunique(), "data set"), counted(rows["seed"].nunique(), "seed")
         page.paragraph(f"{meaning} {listed(sizes)}. Tests compare accuracy, averaged over seeds first.")
         _add_tests(page, mode, rows)
+        _add_intervals(page, mode, rows)
+        add_score_against_setting(page, f"{mode}/", rows, "accuracy", design.variants)
+        add_choices(page, f"{mode}/", _of(trials, mode), "accuracy", design.variants)
         _add_scores(page, mode, rows)
-        _add_gains(page, mode, rows)
+        _add_gains(page, mode, rows, design)
         _add_curves(page, mode, _of(curves, mode))
         _add_inner_curves(page, mode, _of(inner_curves, mode))
-        if published:
-            add_published(page, mode, rows)
+        if published is not None:
+            add_published(page, mode, rows, published)
     _add_heat_maps(page, heat_maps or {})
-    if facts or notes:
+    if facts:
         page.heading("About this run")
-        page.facts(facts or {})
-        page.bullets(notes)
+        page.facts(facts)
     return page.write()
 
 
@@ -77,16 +84,16 @@ def _of(frame: pd.DataFrame | None, mode: str) -> pd.DataFrame:
     return pd.DataFrame() if frame is None or frame.empty else frame[frame["mode"] == mode]
 
 
-def _over_datasets(rows: pd.DataFrame, metrics: list[str]) -> pd.DataFrame:
+def _over_datasets(rows: pd.DataFrame, legend: Legend) -> pd.DataFrame:
     """Methods x metrics: the mean over seeds, then over data sets."""
-    means = rows.groupby(["method", "dataset"])[metrics].mean().groupby("method").mean()
-    return means.loc[in_order(means.index)]
+    means = rows.groupby(["method", "dataset"])[METRICS].mean().groupby("method").mean()
+    return means.loc[legend.in_order(means.index)]
 
 
-def _wide(rows: pd.DataFrame, metric: str, statistic: str = "mean") -> pd.DataFrame:
+def _wide(page: Page, rows: pd.DataFrame, metric: str, statistic: str = "mean") -> pd.DataFrame:
     """Data sets x methods: a statistic over the seeds."""
     wide = rows.groupby(["dataset", "method"])[metric].agg(statistic).unstack()
-    return wide.loc[rows["dataset"].unique(), in_order(wide.columns)]
+    return wide.loc[rows["dataset"].unique(), page.legend.in_order(wide.columns)]
 
 
 def _mean_curves(rows: pd.DataFrame, metric: str) -> pd.DataFrame:
@@ -113,25 +120,23 @@ def _write_dvc_files(folder: Path, means: Mapping[str, pd.DataFrame], curves: pd
     write_csv(folder / "curves.csv", pd.DataFrame(points, columns=["series", "step", "value"]))
 
 
-def _add_overview(page: Page, means: Mapping[str, pd.DataFrame]) -> None:
+def _add_overview(page: Page, means: Mapping[str, pd.DataFrame], design: Design) -> None:
     table = pd.DataFrame({MODES.get(mode, (mode,))[0]: frame["accuracy"] for mode, frame in means.items()})
-    table = table.loc[in_order(table.index)].rename_axis("method")
+    table = table.loc[page.legend.in_order(table.index)].rename_axis("method")
     caption = "Mean accuracy on test episodes, over data sets and seeds; the best in bold."
     page.table("summary", table, caption, bold=table == table.max())
     remarks = []
-    if transductive := [method for method in table.index if method in TRANSDUCTIVE]:
+    if transductive := [method for method in table.index if method in design.transductive]:
         remarks.append(
             f"Transductive, as in the paper: {listed(transductive)}. Their prediction for a row depends on "
             "the other query rows of its episode."
         )
-    if "oracle" in table.index:
-        remarks.append("oracle is told each column's true position, so it is a yardstick and not a rival.")
-    if remarks:
+    if remarks := [*remarks, *design.remarks]:
         page.paragraph(" ".join(remarks))
 
 
 def _add_tests(page: Page, mode: str, rows: pd.DataFrame) -> None:
-    scores = _wide(rows, "accuracy")
+    scores = _wide(page, rows, "accuracy")
     complete = scores.dropna(axis=1)
     if partial := [method for method in scores if method not in complete]:
         page.paragraph(f"Left out of the tests, for want of a result on every data set: {listed(partial)}.")
@@ -141,39 +146,50 @@ def _add_tests(page: Page, mode: str, rows: pd.DataFrame) -> None:
         add_comparison(page, compare_methods(complete), f"{mode}/")
 
 
+def _add_intervals(page: Page, mode: str, rows: pd.DataFrame) -> None:
+    table = intervals_by_method(rows, "accuracy")
+    table = table.loc[page.legend.in_order(table.index)]
+    caption = "Mean accuracy on these data sets, with its 95% interval. "
+    if (table["over"] == "seeds").all():
+        caption += "The interval is over seeds, which differ in split, training and episodes."
+    else:
+        caption += "With one seed it is over episodes, and leaves out the luck of the split and the training."
+    if table["low"].isna().any():
+        caption += " A method has none if its cells hold no scores of single episodes."
+    page.table(f"{mode}/intervals", table.drop(columns="over"), caption)
+
+
 def _add_scores(page: Page, mode: str, rows: pd.DataFrame) -> None:
     page.heading("Scores on each data set", 3)
     spread = (
         "mean ± standard deviation over seeds" if rows["seed"].nunique() > 1 else "one seed, so no spread"
     )
     for metric in METRICS:
-        mean, std = _wide(rows, metric), _wide(rows, metric, "std")
+        mean, std = _wide(page, rows, metric), _wide(page, rows, metric, "std")
         cells = mean.combine(std, lambda means, stds: means.combine(stds, mean_and_std), overwrite=False)
         best = mean.max(axis=1) if metric == "accuracy" else mean.min(axis=1)
         caption = f"{metric.capitalize()} on the query rows: {spread}. The best in bold."
         page.table(f"{mode}/{metric}", cells, caption, bold=mean.eq(best, axis=0), folded=metric == "loss")
 
 
-def _add_gains(page: Page, mode: str, rows: pd.DataFrame) -> None:
-    page.heading("Gain on each data set", 3)
-    mean = _wide(rows, "accuracy")
-    if "pad" not in mean or len(mean.columns) == 1:
-        page.paragraph("The paper's gain over pad cannot be shown: that needs pad and another method.")
-    else:
-        method = "chameleon" if "chameleon" in mean else mean.drop(columns="pad").mean().idxmax()
-        _add_gain(page, f"{mode}/gain_over_pad", rows, method, ["pad"])
-        gains = mean.drop(columns="pad").sub(mean["pad"], axis=0)
-        page.table(f"{mode}/gain_over_pad", gains, "Every method's gain in accuracy over pad.", folded=True)
-    baselines = [method for method in BASELINES if method in mean]
-    if "chameleon_plus" in mean and baselines:
-        name = f"{mode}/gain_over_baselines"
-        gains = _add_gain(page, name, rows, "chameleon_plus", baselines)
-        page.table(name, gains, "The gain of chameleon_plus, in figures.", folded=True)
+def _add_gains(page: Page, mode: str, rows: pd.DataFrame, design: Design) -> None:
+    mean = _wide(page, rows, "accuracy")
+    gains = [gain for gain in design.gains if {gain.method, *gain.baselines, *gain.also} <= set(mean)]
+    if gains:
+        page.heading("Gain on each data set", 3)
+    for gain in gains:
+        name = f"{mode}/{gain.name}"
+        table, caption = _add_gain(page, name, rows, gain), f"The gain of {gain.method}, in figures."
+        if gain.also:
+            table = mean[page.legend.in_order(gain.also)].sub(mean[list(gain.baselines)].max(axis=1), axis=0)
+            caption = f"Every method's gain in accuracy over {listed(gain.baselines)}."
+        page.table(name, table, caption, folded=True)
 
 
-def _add_gain(page: Page, name: str, rows: pd.DataFrame, method: str, baselines: list[str]) -> pd.DataFrame:
-    """Compares `method`, seed by seed, with whichever baseline has the better mean on each data set."""
-    mean = _wide(rows, "accuracy")
+def _add_gain(page: Page, name: str, rows: pd.DataFrame, gain: Gain) -> pd.DataFrame:
+    """Compares the method, seed by seed, with whichever baseline has the better mean on each data set."""
+    method, baselines = gain.method, list(gain.baselines)
+    mean = _wide(page, rows, "accuracy")
     better = mean.loc[mean[method].notna(), baselines].dropna(how="all").idxmax(axis=1)
     by_seed = rows.groupby(["dataset", "method", "seed"])["accuracy"].mean().unstack()
     paired = {
@@ -190,7 +206,9 @@ def _add_gain(page: Page, name: str, rows: pd.DataFrame, method: str, baselines:
         f"Its worst is {gains.index[-1]} ({gains['mean'].iloc[-1]:+.3f})."
     )
     whiskers = " Whiskers: one standard deviation over seeds." if gains["std"].notna().any() else ""
-    page.figure(name, gain_bars(gains, method, rival), f"Gain of {method} over {rival}.{whiskers}")
+    page.figure(
+        name, gain_bars(gains, method, rival, page.legend), f"Gain of {method} over {rival}.{whiskers}"
+    )
     return gains.rename_axis("dataset")
 
 
@@ -206,7 +224,7 @@ def _add_curves(page: Page, mode: str, rows: pd.DataFrame) -> None:
     caption = "Accuracy after adapting, at checkpoints of meta-training; mean over seeds."
     if len(shown) < len(panels):
         caption += f" Only the first {len(shown) - 1} data sets have a panel of their own."
-    page.figure(f"{mode}/learning_curves", curve_panels(shown, "Meta-step", "Accuracy"), caption)
+    page.figure(f"{mode}/learning_curves", curve_panels(shown, "Meta-step", "Accuracy", page.legend), caption)
 
 
 def _add_inner_curves(page: Page, mode: str, rows: pd.DataFrame) -> None:
@@ -216,7 +234,9 @@ def _add_inner_curves(page: Page, mode: str, rows: pd.DataFrame) -> None:
     panels = {f"From meta-step {step:,}": _mean_curves(at, "loss") for step, at in rows.groupby("checkpoint")}
     page.figure(
         f"{mode}/inner_curves",
-        curve_panels(panels, "Inner step, on the support rows", "Loss on the query rows", share_y=True),
+        curve_panels(
+            panels, "Inner step, on the support rows", "Loss on the query rows", page.legend, share_y=True
+        ),
         "The inner loop, started from checkpoints of meta-training; mean over data sets and seeds.",
     )
 
@@ -225,7 +245,7 @@ def _add_heat_maps(page: Page, heat_maps: Mapping[str, pd.DataFrame]) -> None:
     if not heat_maps:
         return
     page.heading("What the aligner learned")
-    names = sorted(heat_maps, key=lambda name: name != "wine_quality")[:MAX_HEAT_MAPS]
+    names = list(heat_maps)[:MAX_HEAT_MAPS]
     page.figure(
         "heat_maps",
         heat_map_panels({name: heat_maps[name] for name in names}),

@@ -6,7 +6,7 @@ from matplotlib.transforms import offset_copy
 
 from tabchameleon.analysis.page import Page, write_json
 from tabchameleon.analysis.statistics import ALPHA, Comparison, PostHoc
-from tabchameleon.analysis.style import INK, looks, styled
+from tabchameleon.analysis.style import INK, Legend, styled
 from tabchameleon.analysis.verdict import p_text, verdict
 
 INCHES_PER_LINE = 0.24
@@ -20,12 +20,12 @@ def add_comparison(page: Page, comparison: Comparison, prefix: str = "") -> None
     bars = f"Further left is better. A bar joins methods of which no two differ at the {ALPHA:.0%} level."
     page.figure(
         f"{prefix}cd_nemenyi",
-        diagram(comparison.mean_ranks, comparison.nemenyi, comparison.critical_difference),
+        diagram(comparison.mean_ranks, comparison.nemenyi, page.legend, comparison.critical_difference),
         f"Nemenyi's test, which looks at mean ranks only. {bars}",
     )
     page.figure(
         f"{prefix}cd_wilcoxon_holm",
-        diagram(comparison.mean_ranks, comparison.wilcoxon_holm),
+        diagram(comparison.mean_ranks, comparison.wilcoxon_holm, page.legend),
         f"Wilcoxon's signed-rank test with Holm's correction, which looks at each pair's scores. {bars} "
         "A bar never passes over a method that differs, so the p-values have the last word on a pair.",
     )
@@ -38,7 +38,9 @@ def add_comparison(page: Page, comparison: Comparison, prefix: str = "") -> None
 
 
 @styled()
-def diagram(mean_ranks: pd.Series, test: PostHoc, critical_difference: float | None = None) -> Figure:
+def diagram(
+    mean_ranks: pd.Series, test: PostHoc, legend: Legend, critical_difference: float | None = None
+) -> Figure:
     """The critical-difference diagram.
 
     scikit-posthocs draws one too, but its bars can pass over a method that differs, and vanish between
@@ -64,7 +66,7 @@ def diagram(mean_ranks: pd.Series, test: PostHoc, critical_difference: float | N
         ends = [1, 1 + critical_difference]
         axes.plot(ends, [0, 0], color=INK, marker="|", markersize=7, transform=above_ticks, clip_on=False)
 
-    look = looks(mean_ranks.index)
+    look = legend.looks(mean_ranks.index)
     for place, (method, rank) in enumerate(mean_ranks.items()):
         left = place < on_left
         x, y = (

@@ -4,9 +4,10 @@ import io
 import itertools
 import re
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, Self
 
 import matplotlib.style
 from matplotlib.figure import Figure
@@ -14,22 +15,26 @@ from matplotlib.figure import Figure
 INK, FAINT = "#222222", "#e3e3e3"
 WIDTH = 9.0  # inches; fills the page's column
 
-# Okabe and Ito's colours, then Paul Tol's. Markers tell lines apart without colour. Tables use this order.
-METHODS = {
-    "scratch": ("#888888", "x"),
-    "pad": ("#E69F00", "s"),
-    "untrained": ("#CC79A7", "v"),
-    "frozen": ("#56B4E9", "^"),
-    "chameleon": ("#0072B2", "o"),
-    "chameleon_maml": ("#332288", "<"),
-    "chameleon_protonet": ("#44AA99", ">"),
-    "chameleon_st": ("#882255", "p"),
-    "chameleon_st_hard": ("#CC6677", "X"),
-    "oracle": ("#000000", "*"),
-    "logistic": ("#009E73", "D"),
-    "extra_trees": ("#999933", "P"),
-    "chameleon_plus": ("#D55E00", "h"),
-}
+# Okabe and Ito's colours, and Paul Tol's. Markers tell lines apart without colour.
+PALETTE = (
+    ("#888888", "x"),
+    ("#E69F00", "s"),
+    ("#CC79A7", "v"),
+    ("#56B4E9", "^"),
+    ("#0072B2", "o"),
+    ("#332288", "<"),
+    ("#44AA99", ">"),
+    ("#882255", "p"),
+    ("#CC6677", "X"),
+    ("#000000", "*"),
+    ("#009E73", "D"),
+    ("#999933", "P"),
+    ("#D55E00", "h"),
+    ("#AA4499", "d"),
+    ("#117733", "8"),
+)
+# For methods without a position: those that are easiest to tell apart come first.
+SPARE = (4, 1, 10, 2, 12, 3, 5, 11, 7, 6, 13, 8, 14, 9, 0)
 
 RC: dict[str, Any] = {
     "axes.axisbelow": True,
@@ -62,19 +67,31 @@ def styled() -> Iterator[None]:
         yield
 
 
-def in_order(methods: Iterable[str]) -> list[str]:
-    """Our methods in their usual order, then any others by name."""
-    present = set(methods)
-    return [method for method in METHODS if method in present] + sorted(present - set(METHODS))
+@dataclass(frozen=True)
+class Legend:
+    """The order and the looks of a report's methods, so that each is the same in every table and figure."""
 
+    positions: Mapping[str, int] = field(default_factory=dict)
+    """Each method's place in `PALETTE`, in the order in which tables list them."""
 
-def looks(methods: Iterable[str]) -> dict[str, dict[str, Any]]:
-    """Each method's `color` and `marker`. Ours always get the same; others get what is left over."""
-    ordered = in_order(methods)
-    left_over = [look for method, look in METHODS.items() if method not in ordered]
-    spare = itertools.cycle(left_over[1:] or METHODS.values())
-    chosen = {method: METHODS.get(method) or next(spare) for method in ordered}
-    return {method: {"color": colour, "marker": marker} for method, (colour, marker) in chosen.items()}
+    @classmethod
+    def of(cls, methods: Iterable[str], usual: Mapping[str, int]) -> Self:
+        """In the order given. A method keeps its `usual` position, and the others get what is left over."""
+        names = list(methods)
+        taken = {usual[name] for name in names if name in usual}
+        spare = itertools.cycle([position for position in SPARE if position not in taken] or SPARE)
+        return cls({name: usual[name] if name in usual else next(spare) for name in names})
+
+    def in_order(self, methods: Iterable[str]) -> list[str]:
+        """Those that it knows, then any others by name."""
+        present = set(methods)
+        return [name for name in self.positions if name in present] + sorted(present - set(self.positions))
+
+    def looks(self, methods: Iterable[str]) -> dict[str, dict[str, Any]]:
+        """Each method's `color` and `marker`."""
+        positions = self.of(self.in_order(methods), self.positions).positions
+        chosen = {name: PALETTE[position % len(PALETTE)] for name, position in positions.items()}
+        return {name: {"color": colour, "marker": marker} for name, (colour, marker) in chosen.items()}
 
 
 @styled()

@@ -16,6 +16,7 @@ class ExtraTrees(Method):
     """
 
     kind = "extra_trees"
+    role = "baseline"
 
     def predictor(self, context: Context, trained: Record) -> Predictor:
         from sklearn import config_context

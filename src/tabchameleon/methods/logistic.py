@@ -16,6 +16,7 @@ from tabchameleon.records import Array, Record
 
 class Logistic(Method):
     kind = "logistic"
+    role = "baseline"
 
     def episode_seconds(self, shape: Shape) -> float:
         return 2e-4 + 5e-7 * shape.shots * shape.classes**2

@@ -90,6 +90,11 @@ class Method(Settings):
     version: ClassVar[int] = 1
     """Raise it when the same fields give other results. A golden-result test insists."""
 
+    role: ClassVar[Literal["candidate", "baseline"]] = "candidate"
+    """The report measures gains against the better of the baselines."""
+    transductive: ClassVar[bool] = False
+    """Whether its prediction for a row depends on the episode's other query rows."""
+
     hardware: Hardware = Hardware(engine="numpy")
 
     @computed_field  # type: ignore[prop-decorator]

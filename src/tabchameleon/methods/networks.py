@@ -23,6 +23,7 @@ Trainer = Callable[[MetaState, int], MetaState]
 
 class NetworkMethod(Method):
     kind = "network"
+    transductive = True  # the aligner and batch norm read all query rows
 
     alignment: Alignment
     layers: NetworkSettings

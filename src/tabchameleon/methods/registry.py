@@ -60,15 +60,16 @@ METHODS: dict[str, Callable[[StudySettings], Method]] = {
     "untrained": lambda study: study.network("learned"),
     "frozen": lambda study: study.network("frozen", pretrained=True),
     "chameleon": lambda study: study.network("learned", pretrained=True),
-    "oracle": lambda study: study.network("oracle"),
-    "logistic": lambda _: Logistic(),
-    "extra_trees": lambda _: ExtraTrees(),
-    "chameleon_plus": lambda _: ChameleonPlus(),
     "chameleon_maml": lambda study: study.join("JoinedMaml"),
     "chameleon_protonet": lambda study: study.join("JoinedProtoNet"),
     "chameleon_st": lambda study: study.join("JoinedTarget"),
     "chameleon_st_hard": lambda study: study.join("JoinedTarget", target_weight=0.0),
+    "oracle": lambda study: study.network("oracle"),
+    "logistic": lambda _: Logistic(),
+    "extra_trees": lambda _: ExtraTrees(),
+    "chameleon_plus": lambda _: ChameleonPlus(),
 }
+"""Reports list them in this order, and colour them by their place in it: add new ones at the end."""
 
 
 def check_name(name: str) -> str:

@@ -187,7 +187,7 @@ class TabularProfile(Profile):
             f"{self.meta.batch} episodes at rate {self.meta.rate:g}; {self.split.shots} shots; "
             f"{self.episodes:,} {'validation' if self.split.validation else 'test'} episodes a cell"
         )
-        write(folder, name, results, {"Budget": budget, **facts}, self.beside_published)
+        write(folder, name, results, self._methods("cpu"), {"Budget": budget, **facts}, self.beside_published)
 
 
 def _table(data: Data, source: Source, device: str) -> Unit:

@@ -1,0 +1,33 @@
+"""What a study tells its report about the methods. Nothing in `analysis` knows one by name."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from tabchameleon.analysis.style import Legend
+
+
+@dataclass(frozen=True)
+class Gain:
+    """A planned comparison: a method against whichever baseline is better on each data set."""
+
+    name: str  # of its files
+    method: str
+    baselines: Sequence[str]
+    also: Sequence[str] = ()  # with these, the table has a column for each method's gain
+
+
+@dataclass(frozen=True)
+class Variant:
+    """A method under some settings. Variants `of` one method list the same settings."""
+
+    of: str
+    settings: Mapping[str, object]
+
+
+@dataclass(frozen=True)
+class Design:
+    legend: Legend = field(default_factory=Legend)
+    transductive: Collection[str] = ()
+    remarks: Sequence[str] = ()  # sentences for the overview
+    gains: Sequence[Gain] = ()
+    variants: Mapping[str, Variant] = field(default_factory=dict)  # by name; candidates of a choice too
