@@ -4,7 +4,9 @@ from pathlib import Path
 import pytest
 
 from tabchameleon import telemetry
+from tests.support import network
 
+network.confine()
 telemetry.switch_off()
 os.environ.setdefault("OMP_NUM_THREADS", "1")  # tests run side by side, one on each core
 for name in list(os.environ):  # tests use no server, cluster or mirror but their own

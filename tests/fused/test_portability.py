@@ -3,6 +3,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 
@@ -19,9 +20,29 @@ def test_kernels_are_right_on_a_generic_processor(tmp_path):
 
 def test_kernels_are_compiled_once_for_all_shapes():
     from tabchameleon.fused import reordering, reptile, sampling
+    from tabchameleon.learners.engine import PretrainSettings
     from tests.fused.test_against_torch import SHAPES, FusedEngine, MetaSettings, problem
 
     for shape in SHAPES:
-        FusedEngine().meta_train(*problem(shape, "learned", steps=1), MetaSettings(batch=shape[3]))
-    assert len(reptile.meta_train.signatures) == len(sampling.draw_episodes.signatures) == 1
-    assert len(reordering.train_epoch.signatures) <= 1
+        net, state, values, labels, batches = problem(shape, "learned", steps=1)
+        FusedEngine().meta_train(net, state, values, labels, batches, MetaSettings(batch=shape[3]))
+        aligner, rng = state.weights[: net.aligner_size], np.random.default_rng(0)
+        FusedEngine().train_aligner(net, aligner, values, PretrainSettings(epochs=1), rng)
+    entries = reptile.meta_train, sampling.draw_episodes, reordering.train_epoch
+    assert [len(entry.signatures) for entry in entries] == [1, 1, 1]
+
+
+@pytest.mark.parametrize("writable", [True, False])
+def test_kernels_are_cached_where_they_can_be_and_run_anyway(monkeypatch, tmp_path, writable):
+    from numba.core import caching, config
+
+    from tabchameleon.fused.jit import cached
+
+    def read_only(locator):
+        raise PermissionError
+
+    monkeypatch.setattr(config, "CACHE_DIR", str(tmp_path))
+    if not writable:
+        monkeypatch.setattr(caching._CacheLocator, "ensure_cache_path", read_only)
+    assert cached(lambda x: 2 * x)(21) == 42
+    assert bool(list(tmp_path.rglob("*.nbi"))) is writable

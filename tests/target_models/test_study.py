@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 from pydantic import ValidationError
 from scipy import stats
 
@@ -23,6 +24,8 @@ from tabchameleon.target_models.episodes.hardness import class_similarity
 from tabchameleon.target_models.report.scores import against_sq, verdict
 from tabchameleon.target_models.study.gaussian import GaussianPoints
 from tabchameleon.target_models.study.protocol import Schedule, Supervision
+from tabchameleon.target_models.study.training import descent, meta_train
+from tests.support.pins import check_pin
 
 TINY = {"episodes": 8, "validate_every": 4, "validation_episodes": 4, "test_episodes": 6}
 SECTIONS = {
@@ -156,23 +159,49 @@ def test_bayes_is_the_ceiling_and_learning_beats_chance(study):
 
 
 @pytest.mark.parametrize(
-    ("arm", "metric", "value"),
+    "arm",
     [
-        (("sinusoid", "S/T", "maml"), "mse", 4.0109),
-        (("sinusoid", "S/T", "protonet"), "mse", 5.1505),
-        (("gaussian", "S/T"), "accuracy", 0.6976),
+        ("sinusoid", "control", "zero"),
+        ("sinusoid", "S/T", "maml"),
+        ("sinusoid", "S/T", "protonet"),
+        ("gaussian", "control", "bayes"),
+        ("gaussian", "S/T", "protonet"),
+        *(("images", "S/T", learner) for learner in ("maml", "protonet", "feat")),
     ],
 )
-def test_results_change_only_with_a_units_version(study, arm, metric, value):
+def test_a_runs_result_changes_only_with_a_version(study, arm):
     unit = study.unit(*arm)
-    assert (unit.version, study.load(unit).meta["metrics"][metric]) == (1, pytest.approx(value, rel=2e-3))
+    check_pin(f"{arm[0]}_{arm[2]}", unit, study.load(unit))
 
 
-def test_the_best_checkpoint_is_kept(study):
-    for cell in study.plan.cells:
-        meta = study.load(cell.unit).meta
-        for name, curve in meta.get("curves", {}).items():
-            assert meta["metrics"][name] == (min if name == "validation_mse" else max)(v for _, v in curve)
+def test_the_compiled_regressors_result_changes_only_with_a_version(study):
+    unit = replace(study.unit("sinusoid", "S/T", "maml"), engine="fused")
+    check_pin("sinusoid_maml_fused", unit, unit.compute(study.load, silent))
+
+
+@pytest.mark.parametrize("dataset", ["gaussian", "images"])
+def test_what_a_run_needs_changes_only_with_a_version(study, dataset):
+    run = study.unit(dataset, "S/T")
+    for unit in (run.pretrained, run.targets[0], run.tests[-1]):
+        if not isinstance(unit, Data):
+            check_pin(dataset, unit, study.load(unit))
+
+
+@pytest.mark.parametrize(("lower_is_better", "best"), [(True, 2), (False, 3)])
+def test_the_best_checkpoints_weights_are_kept(lower_is_better, best):
+    """Each update adds 1 to the only weight, and the best score is neither the first nor the last."""
+    settings = Schedule(rate=1, momentum=0, weight_decay=0, episodes=4, validate_every=1, decay_after=())
+    scores = {1: 0.5, 2: 0.1, 3: 0.9, 4: 0.6}
+    trained = meta_train(
+        descent({"w": torch.zeros(1)}, settings),
+        lambda step: -torch.ones(1),
+        lambda weights: scores[round(weights["w"].item())],
+        settings,
+        silent,
+        lower_is_better,
+    )
+    assert (trained.weights["w"].item(), trained.score) == (pytest.approx(best), scores[best])
+    assert trained.curve == list(scores.items())
 
 
 def test_the_rate_falls_by_four_fifths_at_the_supplements_episodes():

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -26,7 +27,15 @@ def entry(function: F) -> F:
     # numba watches only the function's own file. The cache is named after the function, so this name
     # makes it follow the kernels that the function calls too.
     function.__qualname__ += "_" + hashlib.sha256(_SOURCES).hexdigest()[:12]
-    return cast(F, numba.njit(cache=True, nogil=True, **_OPTIONS)(function))
+    return cached(function, **_OPTIONS)
+
+
+def cached(function: F, **options: Any) -> F:
+    """Compiles on first use. Where numba can write no cache, as in some containers, each process does."""
+    compiled = numba.njit(nogil=True, **options)(function)
+    with suppress(RuntimeError):  # "no locator available"
+        compiled.enable_caching()
+    return cast(F, compiled)
 
 
 def instruction(result: Any, *arguments: Any, name: Any = None) -> Callable[[Any], Callable[..., Any]]:

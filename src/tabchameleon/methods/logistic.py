@@ -5,8 +5,6 @@ a batch of episodes at once, because the paper's grid has 352,000 of them.
 """
 
 import numpy as np
-from scipy.optimize import minimize
-from scipy.special import softmax
 
 from tabchameleon.episodes.bank import Episodes
 from tabchameleon.methods.design import design
@@ -22,6 +20,8 @@ class Logistic(Method):
         return 2e-4 + 5e-7 * shape.shots * shape.classes**2
 
     def predictor(self, context: Context, trained: Record) -> Predictor:
+        from scipy.special import softmax
+
         def predict(episodes: Episodes) -> Array:
             support, query = _standardised(episodes)
             weights = _fit(support, episodes.labels, len(context.classes))
@@ -47,6 +47,8 @@ def _standardised(episodes: Episodes) -> tuple[Array, Array]:
 
 def _fit(x: Array, labels: Array, classes: int) -> Array:
     """Weights [E, classes, columns]. The episodes' problems are separate, so their sum is minimised."""
+    from scipy.optimize import minimize
+
     truth = labels[:, None, :] == np.arange(classes)[:, None]
     # For two classes scikit-learn has one weight vector w. Here they are -w/2 and w/2.
     penalty = np.append(0.0, np.full(x.shape[2] - 1, 2.0 if classes == 2 else 1.0))

@@ -5,7 +5,6 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
-from scipy.special import softmax
 
 from tabchameleon.episodes.bank import Episodes
 from tabchameleon.episodes.streams import stream
@@ -100,6 +99,8 @@ class NetworkMethod(Method):
         return engine.predict(net, state, episodes, steps, self.meta.inner_rate)
 
     def _predictor(self, engine: Engine, net: Architecture, state: MetaState, steps: int) -> Predictor:
+        from scipy.special import softmax
+
         def predict(episodes: Episodes) -> Array:
             filled = replace(
                 episodes, support=np.nan_to_num(episodes.support), query=np.nan_to_num(episodes.query)

@@ -1,37 +1,19 @@
 """Meta-training a method, and scoring it on a task bank."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-
-import numpy as np
 
 from tabchameleon.episodes.bank import Episodes, TaskBank
 from tabchameleon.episodes.distortion import distort
 from tabchameleon.episodes.streams import stream
-from tabchameleon.methods.method import Checkpoint, Method, Predictor, Training
-from tabchameleon.progress import Advance, silent
+from tabchameleon.methods.method import Checkpoint, Method, Training
+from tabchameleon.methods.scoring import score
+from tabchameleon.progress import Advance
 from tabchameleon.records import Array, Record
 from tabchameleon.study.tabular.preparation import Banking, OnSplit, Pretraining, Problem
 from tabchameleon.study.units import Load
 
 INNER_CURVE_STEPS = (0, 1, 3, 10, 30, 100)
-SMALLEST_PROBABILITY = 1e-7
-
-
-def score(
-    predict: Predictor, batches: Iterable[tuple[Episodes, Array]], advance: Advance = silent
-) -> dict[str, float]:
-    """Accuracy and cross-entropy on the query rows. `advance` is told the episodes done."""
-    correct, chances = [], []
-    for episodes, labels in batches:
-        probabilities = predict(episodes)
-        if not np.isfinite(probabilities).all():
-            raise FloatingPointError("The predictions diverged. Lower the rates, or rescale huge values.")
-        correct.append(probabilities.argmax(axis=2) == labels)
-        chances.append(np.take_along_axis(probabilities, labels[..., None], axis=2).astype(np.float64))
-        advance(len(labels))
-    loss = -np.log(np.concatenate(chances).clip(SMALLEST_PROBABILITY)).mean()
-    return {"accuracy": float(np.concatenate(correct).mean()), "loss": float(loss)}
 
 
 @dataclass(frozen=True)
@@ -67,10 +49,12 @@ class MetaTraining(_WithMethod):
 
         def watch(checkpoint: Checkpoint) -> None:
             step, after = checkpoint.step, checkpoint.predict_after
-            for name, value in score(checkpoint.predict, watched).items():
+            for name, value in score(checkpoint.predict, watched).means.items():
                 curves.setdefault(f"curve_{name}", []).append((step, value))
             if after and step in (0, checkpoint.last_step // 4, checkpoint.last_step):
-                inner = [(steps, score(after(steps), watched[:1])["loss"]) for steps in INNER_CURVE_STEPS]
+                inner = [
+                    (steps, score(after(steps), watched[:1]).means["loss"]) for steps in INNER_CURVE_STEPS
+                ]
                 curves[f"inner_loss_from_{step}"] = inner
 
         pretrained = load(self.aligner) if self.aligner else Record()
@@ -81,7 +65,10 @@ class MetaTraining(_WithMethod):
 
 @dataclass(frozen=True)
 class Scoring(_WithMethod):
-    """A cell. Its record has all that the report and MLflow show of it."""
+    """A cell. Its record has all that the report and MLflow show of it.
+
+    The arrays `episodes/accuracy` and `episodes/loss` are absent from cells that version 0.1 stored.
+    """
 
     kind = "cell"
     trained: MetaTraining | None
@@ -100,13 +87,14 @@ class Scoring(_WithMethod):
             rng = stream(self.split.seed, self.split.mode, "distortion")
             batches = ((distort(episodes, rng), labels) for episodes, labels in batches)
         predict = self.method.predictor(problem.context, trained)
-        metrics = score(predict, batches, lambda done: advance(done / self.bank.settings.episodes))
+        scores = score(predict, batches, lambda done: advance(done / self.bank.settings.episodes))
         meta = {
-            "metrics": metrics,
+            "metrics": scores.means,
             "curves": trained.meta.get("curves", {}),
             **self.method.runs_on.model_dump(),
         }
         arrays = {name: array for name, array in trained.arrays.items() if name.startswith("weights/")}
+        arrays |= {f"episodes/{name}": values for name, values in scores.episodes.items()}
         if self.aligner:
             pretrained = load(self.aligner)
             meta["features"], arrays["heat_map"] = pretrained.meta["features"], pretrained.arrays["heat_map"]

@@ -38,6 +38,7 @@ class Embedding(Unit):
     def compute(self, load: Load, advance: Advance) -> Record:
         import torch
 
+        from tabchameleon.learners.determinism import repeatable
         from tabchameleon.models.embedder import Embedder
 
         arrays = load(self.images).arrays
@@ -45,11 +46,11 @@ class Embedding(Unit):
             torch.tensor(arrays[name], device=self.device) for name in ("images", "labels", "is_train")
         )
         classes = int(labels.max()) + 1
-        with torch.random.fork_rng(devices=[]):
+        with repeatable(), torch.random.fork_rng(devices=[]):
             torch.manual_seed(self.width)
             model = Embedder(self.width, classes).to(self.device)
             model.fit(images[train], labels[train].long(), self.epochs)
-        with torch.no_grad():
+        with repeatable(), torch.no_grad():
             values = torch.cat([model(part) for part in images[~train].split(500)])
             accuracy = (model.head(values).argmax(dim=1) == labels[~train]).float().mean().item()
         record = Dataset(

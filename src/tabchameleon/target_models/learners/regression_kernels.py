@@ -6,19 +6,19 @@ float32 and flat: for each layer between `sizes`, its [inputs, outputs] matrix a
 """
 
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
-import numba
 import numpy as np
 import scipy.linalg  # noqa: F401  # numba's BLAS: loaded now, so that a limit on threads reaches it
 
+from tabchameleon.fused.jit import cached
 from tabchameleon.records import Array
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def _compiled(function: Function) -> Function:
-    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+    return cached(function, error_model="numpy")
 
 
 @_compiled

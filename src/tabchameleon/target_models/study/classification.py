@@ -8,6 +8,7 @@ import numpy as np
 from torch import Tensor
 
 from tabchameleon.episodes.streams import stream
+from tabchameleon.learners.determinism import repeatable
 from tabchameleon.learners.maml import Weights
 from tabchameleon.learners.objectives import cross_entropy, matched_cross_entropy
 from tabchameleon.progress import Advance
@@ -19,7 +20,7 @@ from tabchameleon.target_models.models.encoders import Encoder
 from tabchameleon.target_models.study.protocol import InnerLoop, Supervision
 from tabchameleon.target_models.study.scoring import accuracies, score
 from tabchameleon.target_models.study.teachers import pretrained_encoder
-from tabchameleon.target_models.study.training import descent, dropout_stream, meta_train, repeatable, stored
+from tabchameleon.target_models.study.training import descent, dropout_stream, meta_train, stored
 
 if TYPE_CHECKING:
     from tabchameleon.target_models.study.class_units import ClassRun

@@ -8,13 +8,14 @@ import numpy as np
 from torch import Tensor
 
 from tabchameleon.episodes.streams import stream
+from tabchameleon.learners.determinism import repeatable
 from tabchameleon.learners.maml import Weights
 from tabchameleon.progress import Advance
 from tabchameleon.records import Array, Record
 from tabchameleon.target_models.episodes.hardness import hardest_first
 from tabchameleon.target_models.episodes.sinusoids import REACH, Sinusoids
 from tabchameleon.target_models.learners.regression import FusedRegressor, Lesson, Regressor
-from tabchameleon.target_models.study.training import descent, meta_train, repeatable, stored
+from tabchameleon.target_models.study.training import descent, meta_train, stored
 
 if TYPE_CHECKING:
     from tabchameleon.target_models.study.sinusoid import SinusoidRun

@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 
 from tabchameleon.episodes.streams import stream
+from tabchameleon.learners.determinism import repeatable
 from tabchameleon.learners.maml import Weights
 from tabchameleon.learners.objectives import cross_entropy
 from tabchameleon.progress import Advance, silent
@@ -25,7 +26,6 @@ from tabchameleon.target_models.study.training import (
     descent,
     dropout_stream,
     refuse_divergence,
-    repeatable,
     restored,
     stored,
 )

@@ -1,11 +1,9 @@
 """The meta-training loop that every learner and protocol shares."""
 
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 import torch
-from threadpoolctl import threadpool_limits
 from torch import Tensor
 
 from tabchameleon.episodes.streams import stream
@@ -65,21 +63,6 @@ def refuse_divergence(optimiser: Descent, steps: int, keys: str) -> None:
             f"Training diverged: {optimiser.skipped} of {steps} gradients were not finite. "
             f"Lower {keys} in params.yaml."
         )
-
-
-@contextmanager
-def repeatable() -> Iterator[None]:
-    """One thread and cuDNN's deterministic kernels: sums are then made in the same order in every run."""
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        with (
-            threadpool_limits(1),
-            torch.backends.cudnn.flags(enabled=True, benchmark=False, deterministic=True),
-        ):
-            yield
-    finally:
-        torch.set_num_threads(threads)
 
 
 def stored(weights: Weights) -> dict[str, Array]:
