@@ -1,7 +1,7 @@
 """Sites, and the families of them that ask one question."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -10,7 +10,7 @@ import pandas as pd
 from tabchameleon.errors import InputError, suggest
 from tabchameleon.records import Array, Record
 from tabchameleon.tables.columns import spell
-from tabchameleon.tables.names import Spellings, folded
+from tabchameleon.tables.names import Spellings, folded, listed, quoted
 from tabchameleon.tables.table import Table
 
 Task = Literal["classification", "regression"]
@@ -48,7 +48,9 @@ class Site:
             column, arrays[f"column/{position}"] = _packed(values)
             columns.append({"name": name, **column})
         arrays["target"] = np.searchsorted(self.classes, self.target) if self.classes else self.target
-        return Record({"name": self.name, "columns": columns, "classes": self.classes}, arrays)
+        # The reader notes a file's decimal marks in `attrs`.
+        meta = {"name": self.name, "columns": columns, "attrs": self.features.attrs, "classes": self.classes}
+        return Record(meta, arrays)
 
     @classmethod
     def from_record(cls, record: Record) -> Self:
@@ -56,10 +58,10 @@ class Site:
             column["name"]: _unpacked(column, record.arrays[f"column/{position}"])
             for position, column in enumerate(record.meta["columns"])
         }
+        frame = pd.DataFrame(features)
+        frame.attrs = dict(record.meta["attrs"])
         target, classes = record.arrays["target"], record.meta["classes"]
-        return cls(
-            record.meta["name"], pd.DataFrame(features), np.array(classes)[target] if classes else target
-        )
+        return cls(record.meta["name"], frame, np.array(classes)[target] if classes else target)
 
 
 @dataclass(frozen=True, eq=False)
@@ -135,7 +137,7 @@ def relabelled(table: Table, pairs: Mapping[Any, Any], others: str | None = None
         if (found := known.find(spell(old))) is None:
             raise InputError(f"No row has the label {old!r}. {suggest(str(old), present)}")
         replacements[found] = spell(new)
-    return Table(table.features, labels.map(replacements))
+    return replace(table, target=labels.map(replacements))
 
 
 def against_the_rest(table: Table, positive: Any) -> Table:
@@ -173,8 +175,9 @@ def _classes(site: str, labels: pd.Series) -> tuple[pd.Series, list[str]]:
     single = sorted(counts.index[counts == 1])
     if not single:
         return labels, []
-    shown = ", ".join(map(repr, single[:5])) + (f" and {len(single) - 5} more" if len(single) > 5 else "")
-    return labels.mask(labels.isin(single)), [f"{site} loses the classes that have one row: {shown}."]
+    return labels.mask(labels.isin(single)), [
+        f"{site} loses the classes that have one row: {listed(single, 5)}."
+    ]
 
 
 def _quantities(site: str, labels: pd.Series) -> tuple[pd.Series, list[str]]:
@@ -182,7 +185,9 @@ def _quantities(site: str, labels: pd.Series) -> tuple[pd.Series, list[str]]:
     words = labels[numbers.isna()].dropna()
     if words.empty:
         return numbers, []
-    return numbers, [f"{site} loses the rows whose target is no number ({len(words)}), as {words.iloc[0]!r}."]
+    return numbers, [
+        f"{site} loses the rows whose target is no number ({len(words)}), as {quoted(words.iloc[0])}."
+    ]
 
 
 def _odd_labels(sites: Sequence[Site]) -> list[str]:
@@ -190,7 +195,7 @@ def _odd_labels(sites: Sequence[Site]) -> list[str]:
     for site in sites:
         elsewhere = {label for other in sites if other is not site for label in other.classes}
         if own := [label for label in site.classes if label not in elsewhere]:
-            notes.append(f"Only {site.name} has the labels {', '.join(map(repr, own[:10]))}.")
+            notes.append(f"Only {site.name} has the labels {listed(own, 10)}.")
     return notes
 
 

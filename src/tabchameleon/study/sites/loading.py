@@ -102,6 +102,7 @@ class SiteFile(Settings):
     name: str | None = Field(default=None, min_length=1)
     target: str | int | None = None
     header: bool = True
+    encoding: str | None = None
     positive: Label | None = None
     labels: dict[Label, Label] = Field(default_factory=dict)
     group: str | None = None
@@ -121,8 +122,10 @@ class SiteFile(Settings):
     def site(self) -> str:
         return self.name or self.file.stem
 
-    def table(self, usual_target: str | int | None) -> Table:
-        table = read_table(self.file, str(usual_target if self.target is None else self.target), self.header)
+    def table(self, usual_target: str | int | None, task: Task | Literal["auto"]) -> Table:
+        target = usual_target if self.target is None else self.target
+        numeric = None if task == "auto" else task == "regression"
+        table = read_table(self.file, target, self.header, encoding=self.encoding, numeric_target=numeric)
         with blaming(str(self.file)):
             if self.positive is not None:
                 return against_the_rest(table, self.positive)
@@ -183,7 +186,7 @@ class FamilyEntry(Settings):
                 return mirror_family(self.mirror)
             if self.example:
                 return example_family(self.example)
-            tables = {site.site: site.table(self.target) for site in self.sites}
+            tables = {site.site: site.table(self.target, self.task) for site in self.sites}
             groups = {site.site: site.group for site in self.sites if site.group}
             true_map = read_true_map(self.true_map) if self.true_map else None
             return Family.of(self.name, tables, self.task, true_map, groups)

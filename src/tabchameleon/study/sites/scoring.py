@@ -1,11 +1,10 @@
 """What a method is asked at a site, what it answers, and how that is scored."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy.stats import rankdata
 
 from tabchameleon.records import Array
 from tabchameleon.study.sites.drawing import Draw
@@ -68,6 +67,14 @@ def question(site: Site, drawn: Draw, seed: int = 0) -> Question:
     return Question(site.name, rows, site.target[drawn.labelled], unlabelled, site.classes, seed)
 
 
+def in_class_order(probabilities: Array, known: Iterable[str], classes: Sequence[str]) -> Array:
+    """A model's columns, one for each class that it knows, as one for each class of the site."""
+    placed = pd.DataFrame(probabilities, columns=list(known)).reindex(columns=classes, fill_value=0.0)
+    totals = placed.sum(axis=1).replace(0.0, 1.0)
+    ordered: Array = placed.div(totals, axis=0).to_numpy()
+    return ordered
+
+
 def scores(answer: Answer, truth: Array, classes: Sequence[str]) -> dict[str, float]:
     """`auc`, `log_loss` and `balanced_accuracy`, or `spearman`, `r2` and `coverage`, as far as they apply."""
     shape = (len(truth), len(classes)) if classes else (len(truth),)
@@ -89,14 +96,19 @@ def scores(answer: Answer, truth: Array, classes: Sequence[str]) -> dict[str, fl
 def auc(score: Array, positive: Array) -> float:
     """Mann and Whitney's statistic: the chance that a positive row outscores another, ties counting half."""
     positives, negatives = positive.sum(), (~positive).sum()
-    return float((rankdata(score)[positive].mean() - (positives + 1) / 2) / negatives)
+    return float((_ranks(score)[positive].mean() - (positives + 1) / 2) / negatives)
 
 
 def spearman(score: Array, truth: Array) -> float:
     """Zero where either is constant: that orders nothing."""
     if np.ptp(score) == 0 or np.ptp(truth) == 0:
         return 0.0
-    return float(np.corrcoef(rankdata(score), rankdata(truth))[0, 1])
+    return float(np.corrcoef(_ranks(score), _ranks(truth))[0, 1])
+
+
+def _ranks(values: Array) -> Array:
+    ranks: Array = pd.Series(values).rank().to_numpy()
+    return ranks
 
 
 def _quantity_scores(answer: Answer, truth: Array) -> dict[str, float]:

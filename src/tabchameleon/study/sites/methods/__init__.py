@@ -1,0 +1,1 @@
+"""What the study on sites compares."""

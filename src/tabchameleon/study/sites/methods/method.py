@@ -1,0 +1,55 @@
+"""What the study on sites needs of a method."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from typing import Any, ClassVar, Self
+
+from pydantic import SerializerFunctionWrapHandler, model_serializer
+
+from tabchameleon.records import Record
+from tabchameleon.settings import Settings
+from tabchameleon.study.sites.family import Site, Task
+from tabchameleon.study.sites.scoring import Predictor
+
+NEEDS_LABELS = "labelled rows are needed"
+OTHER_LABELS = "the site's labels are not spelt like the sources', and no labelled row tells which is which"
+
+
+class SiteMethod(Settings):
+    """Its fields are its settings. With its class and `version`, they make the key of its results."""
+
+    kind: ClassVar[str]
+    version: ClassVar[int] = 1
+    """Raise it when the same settings give another result."""
+    transfers: ClassVar[bool] = False
+    """Whether it learns from the sources."""
+    fit_seconds: ClassVar[float] = 0.05
+    """A guess at the CPU time of one draw, for batching."""
+
+    @model_serializer(mode="wrap")
+    def _identity(self, fields: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        return {"kind": self.kind, "version": self.version, **fields(self)}
+
+    def title(self, task: Task) -> str:
+        """Its name in the results."""
+        return self.kind
+
+    def cannot(self, task: Task, labels: int) -> str:
+        """Why it cannot do that task with that many labels, or nothing if it can."""
+        return "" if labels or self.transfers else NEEDS_LABELS
+
+    def without(self, family: str) -> Self:
+        """The method that may be scored on `family`: nothing in it was fitted on that family."""
+        return self
+
+    @property
+    def fitted_without(self) -> str | None:
+        """The family that `without` had to keep out of its fitted constants, if any."""
+        return None
+
+    def learn(self, sources: Sequence[Site], task: Task) -> Record:
+        """All that it keeps of the sources. Only called if it `transfers`."""
+        return Record()
+
+    @abstractmethod
+    def predictor(self, learned: Record) -> Predictor: ...

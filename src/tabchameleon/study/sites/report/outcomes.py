@@ -1,0 +1,177 @@
+"""The cells of one task as data frames, and the protocol's averages of them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from tabchameleon.analysis.verdict import listed
+from tabchameleon.study.profile import Result
+from tabchameleon.study.sites.family import Task
+from tabchameleon.study.sites.methods.method import SiteMethod
+from tabchameleon.study.sites.scoring import map_scores
+
+SITE = ["family", "site"]
+CELL = [*SITE, "method", "labels", "seed"]
+MAP_COUNTS = ["matchable", "made", "right", "confident", "confident_right"]
+USUAL_LABELS = 20
+TITLES = {
+    "auc": "AUC",
+    "log_loss": "Log loss",
+    "balanced_accuracy": "Balanced accuracy",
+    "spearman": "Spearman",
+    "r2": "R²",
+    "coverage": "Coverage",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Outcomes:
+    """Each frame has the columns of `CELL`, and those named beside it."""
+
+    task: Task
+    methods: Mapping[str, SiteMethod]  # by title; the first that transfers is the one whose gains are shown
+    counts: list[int]  # of labels
+    cells: pd.DataFrame  # labelled: the rows that the site could give; cannot: why not, if not
+    scores: pd.DataFrame  # metric, value
+    maps: pd.DataFrame  # MAP_COUNTS
+    calibration: pd.DataFrame  # bin, share, forecast, outcome; the last two times the share
+
+    @classmethod
+    def of(
+        cls, task: Task, results: Sequence[Result], methods: Mapping[str, SiteMethod], counts: Sequence[int]
+    ) -> Self:
+        cells, scores, maps, calibration = [], [], [], []
+        for result in results:
+            cell, meta = [result.labels[key] for key in CELL], result.record.meta
+            cells.append([*cell, meta["labelled"], meta.get("cannot")])
+            scores += [[*cell, *score] for score in meta["metrics"].items()]
+            calibration += [[*cell, number, *sums] for number, sums in enumerate(meta.get("calibration", []))]
+            if "map" in meta:
+                maps.append([*cell, *(meta["map"][count] for count in MAP_COUNTS)])
+        return cls(
+            task,
+            methods,
+            sorted(counts),
+            pd.DataFrame(cells, columns=[*CELL, "labelled", "cannot"]),
+            pd.DataFrame(scores, columns=[*CELL, "metric", "value"]).astype({"value": float}),
+            pd.DataFrame(maps, columns=[*CELL, *MAP_COUNTS]),
+            pd.DataFrame(calibration, columns=[*CELL, "bin", "share", "forecast", "outcome"]),
+        )
+
+    @property
+    def metrics(self) -> list[str]:
+        """The first is the main one, which every answer has."""
+        return (
+            ["auc", "log_loss", "balanced_accuracy"] if self.task == "classification" else ["spearman", "r2"]
+        )
+
+    @property
+    def sites(self) -> pd.MultiIndex:
+        return pd.MultiIndex.from_frame(self.cells[SITE].drop_duplicates())
+
+    @property
+    def subject(self) -> str | None:
+        scored = set(self.scores["method"])
+        return next(
+            (name for name, method in self.methods.items() if method.transfers and name in scored), None
+        )
+
+    @property
+    def usual_count(self) -> int:
+        """The count of labels that a summary speaks of: some, if any, and as near to 20 as may be."""
+        return min(self.counts, key=lambda count: (count == 0, abs(count - USUAL_LABELS)))
+
+    def rows(self, metric: str | None = None) -> pd.DataFrame:
+        return self.scores[self.scores["metric"] == (metric or self.metrics[0])]
+
+    def by_site(self, labels: int, metric: str | None = None) -> pd.DataFrame:
+        """Sites x methods, as means over seeds. Methods with no score are left out."""
+        rows = self.rows(metric)
+        wide = rows[rows["labels"] == labels].groupby([*SITE, "method"])["value"].mean().unstack()
+        return wide.reindex(index=self.sites, columns=[name for name in self.methods if name in wide])
+
+    def curves(self, family: str | None = None, metric: str | None = None) -> pd.DataFrame:
+        """Counts of labels x methods. A mean that would leave out a site that others count is missing."""
+        means = {}
+        for count in self.counts:
+            wide = self.by_site(count, metric).dropna(how="all")
+            wide = wide if family is None else wide[wide.index.get_level_values("family") == family]
+            means[count] = over_families(wide.dropna(axis=1))
+        return pd.DataFrame(means).T.reindex(columns=list(self.methods)).dropna(axis=1, how="all")
+
+    def gains(self, labels: int, rival: str) -> pd.DataFrame:
+        """The subject's gain at each site, paired draw by draw: `mean`, and `std` over the seeds."""
+        rows = self.rows()
+        wide = rows[rows["labels"] == labels].set_index([*SITE, "seed", "method"])["value"].unstack()
+        gains = (wide[self.subject] - wide[rival]).groupby(SITE).agg(["mean", "std"])
+        return gains.reindex(self.sites).dropna(subset="mean")
+
+    def best_rival(self, labels: int, transfers: bool) -> str | None:
+        """Of the other methods that transfer, or of those that do not, the one with the best mean."""
+        wide = self.by_site(labels)
+        rivals = [name for name in wide if name != self.subject and self.methods[name].transfers == transfers]
+        if self.subject not in wide or not rivals:
+            return None
+        means = over_families(wide.dropna(subset=self.subject)[rivals]).dropna()
+        return None if means.empty else str(means.idxmax())
+
+    def map_by_family(self) -> pd.DataFrame:
+        """(Method, labels, family) x `map_scores`, from counts pooled over a family's sites and draws."""
+        totals = self.maps.groupby(["method", "labels", "family"], sort=False)[MAP_COUNTS].sum()
+        return pd.DataFrame(list(map(map_scores, totals.to_dict("records"))), totals.index)
+
+    def reliability(self) -> pd.DataFrame:
+        """(Labels, method, bin) x the share of the rows, their mean forecast and their mean outcome."""
+        sums = averaged(self.calibration, ["labels", "method", "bin"], ["share", "forecast", "outcome"])
+        return sums.assign(forecast=sums["forecast"] / sums["share"], outcome=sums["outcome"] / sums["share"])
+
+    def calibration_errors(self) -> pd.DataFrame:
+        """Methods x counts of labels. Taken at each site, as opposite errors at two sites would cancel."""
+        keys = [*SITE, "method", "labels"]
+        sums = self.calibration.groupby([*keys, "bin"])[["forecast", "outcome"]].mean()
+        errors = np.abs(sums["forecast"] - sums["outcome"]).groupby(keys).sum().rename("error")
+        return averaged(errors.reset_index(), ["method", "labels"], ["error"])["error"].unstack()
+
+    def reasons(self) -> list[str]:
+        """Why each method has no score where it has none."""
+        planned = [
+            (name, count, reason, "")
+            for name, method in self.methods.items()
+            for count in self.counts
+            if (reason := method.cannot(self.task, count))
+        ]
+        met = self.cells.dropna(subset="cannot").groupby(["method", "labels", "cannot"], sort=False)["site"]
+        found = [(*key, f" at {listed(sites.unique())}") for key, sites in met]
+        refusals = pd.DataFrame([*planned, *found], columns=["method", "labels", "reason", "where"])
+        counts = refusals.groupby(["method", "reason", "where"], sort=False)["labels"].agg(
+            lambda counts: " or ".join(str(count or "no") for count in sorted(counts))
+        )
+        names = counts.reset_index().groupby(["where", "labels", "reason"], sort=False)["method"].agg(listed)
+        return [
+            f"{who} cannot do this task{where} with {labels} labels: {why}."
+            for (where, labels, why), who in names.items()
+        ]
+
+    def shortfalls(self) -> list[str]:
+        """The sites that were too small to give as many labels as were asked for."""
+        short = self.cells[self.cells["labelled"] < self.cells["labels"]].drop_duplicates([*SITE, "labels"])
+        return [
+            f"Only half of a site's rows may be labelled, so in place of {count} labels "
+            + ", ".join(f"{row.site} has {row.labelled}" for row in rows.itertuples())
+            + "."
+            for count, rows in short.groupby("labels")
+        ]
+
+
+def over_families(by_site: pd.DataFrame | pd.Series) -> pd.Series:
+    """The mean over each family's sites and then over families, so that each family weighs the same."""
+    return by_site.groupby("family").mean().mean()
+
+
+def averaged(rows: pd.DataFrame, keys: list[str], values: list[str]) -> pd.DataFrame:
+    """For each of `keys`: over seeds, then sites, then families."""
+    by_site = rows.groupby([*keys, *SITE])[values].mean()
+    return by_site.groupby([*keys, "family"]).mean().groupby(keys).mean()

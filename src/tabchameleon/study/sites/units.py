@@ -1,0 +1,74 @@
+"""The study's work, as units of the store. Each is a thin wrapper round a plain function."""
+
+from dataclasses import dataclass
+
+from tabchameleon.progress import Advance
+from tabchameleon.records import Record
+from tabchameleon.study.sites.assessing import assess
+from tabchameleon.study.sites.drawing import Draw, draws
+from tabchameleon.study.sites.family import Site
+from tabchameleon.study.sites.methods.method import SiteMethod
+from tabchameleon.study.units import Data, Load, Unit
+
+
+@dataclass(frozen=True)
+class Drawing(Unit):
+    """One seed's draws at a site, which every method is given."""
+
+    kind = "site_draws"
+    site: Data
+    labels: int
+    seed: int
+    draws: int
+    development: bool
+
+    def compute(self, load: Load, advance: Advance) -> Record:
+        drawn = draws(Site.from_record(load(self.site)), self.labels, self.seed, self.draws, self.development)
+        arrays = {f"labelled/{number}": one.labelled for number, one in enumerate(drawn)}
+        arrays |= {f"scored/{number}": one.scored for number, one in enumerate(drawn)}
+        return Record({"draws": len(drawn)}, {name: rows.astype("int32") for name, rows in arrays.items()})
+
+
+@dataclass(frozen=True)
+class Learning(Unit):
+    """What a method keeps of a site's sources. It serves every label count and seed."""
+
+    kind = "site_prior"
+    sources: tuple[Data, ...]
+    method: SiteMethod
+
+    @property
+    def cost(self) -> float:
+        return 3 * self.method.fit_seconds * len(self.sources)
+
+    def compute(self, load: Load, advance: Advance) -> Record:
+        sources = [Site.from_record(load(source)) for source in self.sources]
+        return self.method.learn(sources, sources[0].task)
+
+
+@dataclass(frozen=True)
+class Assessing(Unit):
+    """A cell. The true map is read only to score the answers, and never reaches the method."""
+
+    kind = "site_cell"
+    site: Data
+    drawing: Drawing
+    method: SiteMethod
+    learning: Learning | None
+    true_map: Data | None
+    sources: tuple[str, ...]
+
+    @property
+    def cost(self) -> float:
+        return self.method.fit_seconds * (self.drawing.draws if self.drawing.labels else 1)
+
+    def compute(self, load: Load, advance: Advance) -> Record:
+        stored = load(self.drawing)
+        drawn = [
+            Draw(stored.arrays[f"labelled/{number}"], stored.arrays[f"scored/{number}"])
+            for number in range(stored.meta["draws"])
+        ]
+        predict = self.method.predictor(load(self.learning) if self.learning else Record())
+        true_map = load(self.true_map).meta["concepts"] if self.true_map else None
+        site = Site.from_record(load(self.site))
+        return Record(assess(predict, site, drawn, self.drawing.seed, true_map, self.sources))
