@@ -16,7 +16,7 @@ OTHER_LABELS = "the site's labels are not spelt like the sources', and no labell
 
 
 class SiteMethod(Settings):
-    """Its fields are its settings. With its class and `version`, they make the key of its results."""
+    """Its fields are its settings. With its `revision`, they make the key of its results."""
 
     kind: ClassVar[str]
     version: ClassVar[int] = 1
@@ -28,7 +28,12 @@ class SiteMethod(Settings):
 
     @model_serializer(mode="wrap")
     def _identity(self, fields: SerializerFunctionWrapHandler) -> dict[str, Any]:
-        return {"kind": self.kind, "version": self.version, **fields(self)}
+        return {"revision": self.revision, **fields(self)}
+
+    @property
+    def revision(self) -> str:
+        """All that decides its results, besides its fields."""
+        return f"{self.kind}/{self.version}"
 
     def title(self, task: Task) -> str:
         """Its name in the results."""
