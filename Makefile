@@ -8,8 +8,9 @@ export DO_NOT_TRACK := true
 
 .PHONY: run study publish serve ui install lint test test-all
 
+# DVC refuses a dvc.lock that git ignores. So that a clone stays clean, this leaves none where there was none.
 run: $(INSTALLED)  ## the quick study
-	"$(BIN)/python" -m flows.pipeline quick
+	test -e dvc.lock || trap 'rm -f dvc.lock' EXIT; "$(BIN)/python" -m flows.pipeline quick
 
 study: $(INSTALLED)  ## make study PROFILE=paper
 	"$(BIN)/python" -m flows.pipeline $(PROFILE)

@@ -1,90 +1,69 @@
 # DVC decides what is stale. A stale stage computes only what the cell store (.cells/) lacks.
-vars:
-  - python: python
-
+#
+# DVC cannot list what a stage reads: a few of a profile's settings, your files, installed code. So `check` runs
+# every time, and writes a fingerprint of that for each stage. A stage reruns when its own fingerprint changes.
 stages:
   check:
-    cmd: ${python} -m flows.check
+    cmd: sh flows/stage.sh check
     always_changed: true
+    params:
+      - profile
+      - profiles.${profile}
     outs:
       - work/${profile}/check
 
   download:
-    cmd: ${python} -m flows.download
-    params:
-      - profile
-      - profiles.${profile}
+    cmd: sh flows/stage.sh download
     deps:
-      - flows
-      - tasks
-      - work/${profile}/check
+      - flows/download.py
+      - work/${profile}/check/download.json
     outs:
       - work/${profile}/download
 
   embed:
-    cmd: ${python} -m flows.embed
-    params:
-      - profile
-      - profiles.${profile}
+    cmd: sh flows/stage.sh embed
     deps:
-      - flows
-      - tasks
-      - work/${profile}/check
+      - flows/embed.py
+      - work/${profile}/check/embed.json
       - work/${profile}/download
     outs:
       - work/${profile}/embed
 
   split:
-    cmd: ${python} -m flows.split
-    params:
-      - profile
-      - profiles.${profile}
+    cmd: sh flows/stage.sh split
     deps:
-      - flows
-      - tasks
-      - work/${profile}/check
+      - flows/split.py
+      - work/${profile}/check/split.json
       - work/${profile}/download
       - work/${profile}/embed
     outs:
       - work/${profile}/split
 
   task_bank:
-    cmd: ${python} -m flows.task_bank
-    params:
-      - profile
-      - profiles.${profile}
+    cmd: sh flows/stage.sh task_bank
     deps:
-      - flows
-      - tasks
-      - work/${profile}/check
+      - flows/task_bank.py
+      - work/${profile}/check/task_bank.json
       - work/${profile}/download
       - work/${profile}/split
     outs:
       - work/${profile}/task_bank
 
   pretrain:
-    cmd: ${python} -m flows.pretrain
-    params:
-      - profile
-      - profiles.${profile}
+    cmd: sh flows/stage.sh pretrain
     deps:
-      - flows
-      - tasks
-      - work/${profile}/check
+      - flows/pretrain.py
+      - work/${profile}/check/pretrain.json
       - work/${profile}/download
       - work/${profile}/split
     outs:
       - work/${profile}/pretrain
 
   meta_train:
-    cmd: ${python} -m flows.meta_train
-    params:
-      - profile
-      - profiles.${profile}
+    cmd: sh flows/stage.sh meta_train
     deps:
-      - flows
-      - tasks
-      - work/${profile}/check
+      - flows/meta_train.py
+      - work/${profile}/check/meta_train.json
       - work/${profile}/download
       - work/${profile}/task_bank
       - work/${profile}/pretrain
@@ -92,20 +71,16 @@ stages:
       - work/${profile}/meta_train
 
   analyse:
-    cmd: ${python} -m flows.analyse
-    params:
-      - profile
-      - profiles.${profile}
+    cmd: sh flows/stage.sh analyse
     deps:
-      - flows
-      - tasks
-      - work/${profile}/check
+      - flows/analyse.py
+      - work/${profile}/check/analyse.json
       - work/${profile}/meta_train
     outs:
       - reports/${profile}
 
   track:
-    cmd: ${python} -m flows.track
+    cmd: sh flows/stage.sh track
     always_changed: true
     deps:
       - reports/${profile}

@@ -10,16 +10,16 @@ deployments:
     work_pool: {name: cpu}
 
   - name: cpu
-    entrypoint: flows/batch.py:cells
+    entrypoint: flows/cells.py:cells
     tags: [cpu]
     work_pool: {name: cpu}
 
   - name: gpu
-    entrypoint: flows/batch.py:cells
+    entrypoint: flows/cells.py:cells
     tags: [gpu]
     work_pool: {name: gpu}
 
   - name: gpu
-    entrypoint: flows/batch.py:device
+    entrypoint: flows/cells.py:device
     tags: [gpu]
     work_pool: {name: gpu}

@@ -2,18 +2,10 @@
 
 from prefect import flow
 
-from flows.stage import run_flow
-from tabchameleon.study.workspace import Workspace
-from tasks.dispatch import placement
+from tabchameleon.pipeline import api
 from tasks.steps import fetch_data
 
 
 @flow
 def download(profile: str | None = None) -> None:
-    workspace = Workspace.open(name=profile)
-    with placement(workspace) as place:
-        fetch_data(workspace.name, place.device(workspace.profile.wanted_device))
-
-
-if __name__ == "__main__":
-    run_flow(download)
+    fetch_data(profile, api.find_device(profile))

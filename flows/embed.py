@@ -2,14 +2,10 @@
 
 from prefect import flow
 
-from flows.stage import run_flow
-from tasks.dispatch import compute_stage
+from tabchameleon.pipeline import api
+from tasks.batches import compute_batch
 
 
 @flow
 def embed(profile: str | None = None) -> None:
-    compute_stage("embed", profile)
-
-
-if __name__ == "__main__":
-    run_flow(embed)
+    api.compute_stage("embed", profile, compute_batch)

@@ -1,1 +1,1 @@
-"""Prefect tasks, and the dispatcher that turns their `gpu` tag into a place to run."""
+"""The Prefect tasks of the flows. Set their retries, timeouts and tags here."""

@@ -1,17 +1,16 @@
-"""The steps that run where the flow runs."""
+"""The steps that run where their flow runs."""
 
 from prefect import task
 from prefect.cache_policies import NO_CACHE
 
-from tabchameleon.study.workspace import Workspace
+from tabchameleon.pipeline import api
 
 
-@task(cache_policy=NO_CACHE)
-def fetch_data(profile: str, device: str) -> None:
-    """Downloads retry by themselves, within their deadline."""
-    Workspace.open(name=profile).download(device)
+@task(cache_policy=NO_CACHE, task_run_name="fetch the data")
+def fetch_data(profile: str | None, device: str) -> None:
+    api.download(profile, device)
 
 
-@task(cache_policy=NO_CACHE)
-def write_report(profile: str) -> None:
-    Workspace.open(name=profile).analyse()
+@task(cache_policy=NO_CACHE, task_run_name="write the report")
+def write_report(profile: str | None) -> None:
+    api.analyse(profile)

@@ -10,9 +10,9 @@ from pathlib import Path
 
 import psutil
 
-from flows.server import free_port
 from tabchameleon.cli.init import init
-from tabchameleon.study.processes import is_alive, stop_tree
+from tabchameleon.pipeline.server import free_port
+from tabchameleon.study.lifetime import is_alive, stop_tree
 from tests.support.studies import write_params
 
 __all__ = ["free_port"]

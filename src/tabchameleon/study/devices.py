@@ -1,6 +1,7 @@
 """Choosing where torch runs."""
 
 import os
+import warnings
 from pathlib import Path
 
 from tabchameleon.errors import InputError
@@ -16,8 +17,29 @@ def best_device(wanted: str = "auto") -> str:
     """On this machine."""
     if wanted == "cpu":
         return "cpu"
+    problem = _why_no_cuda()
+    if problem and wanted == "cuda":
+        raise InputError(f"The device is set to cuda, but {problem}. Use auto or cpu.")
+    return "cpu" if problem else "cuda"
+
+
+def _why_no_cuda() -> str | None:
     import torch
 
-    if wanted == "cuda" and not torch.cuda.is_available():
-        raise InputError("The device is set to cuda, but torch finds no GPU here. Use auto or cpu.")
-    return "cuda" if torch.cuda.is_available() else "cpu"
+    if not torch.cuda.is_available():
+        return "torch finds no GPU here"
+    try:  # a build of torch can find a GPU that is too old for its kernels
+        torch.ones(1, device="cuda").add(1).item()
+    except RuntimeError as error:
+        problem = f"this build of torch cannot run on the GPU ({str(error).strip().splitlines()[0]})"
+        warnings.warn(f"The GPU is not used: {problem}.", stacklevel=1)
+        return problem
+    return None
+
+
+def visible_gpus() -> list[str]:
+    """For each GPU that this process sees, the value of CUDA_VISIBLE_DEVICES that selects it alone."""
+    import torch
+
+    count, listed = torch.cuda.device_count(), os.environ.get("CUDA_VISIBLE_DEVICES")
+    return [name.strip() for name in listed.split(",")][:count] if listed else list(map(str, range(count)))

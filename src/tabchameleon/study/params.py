@@ -32,6 +32,10 @@ def load_profile(path: Path, name: str | None = None) -> tuple[str, Profile]:
     return name, profiles[name]
 
 
+def profile_names(path: Path) -> list[str]:
+    return list(_read(path)["profiles"])
+
+
 def select_profile(path: Path, name: str) -> None:
     """Sets `profile`, and keeps every other character of the file."""
     load_profile(path, name)

@@ -3,29 +3,39 @@
 import multiprocessing
 import os
 import queue
+import threading
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor, as_completed
 from concurrent.futures.process import BrokenProcessPool
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
 from typing import Self
 
 from tabchameleon.errors import InputError
-from tabchameleon.study.processes import end_with_parent
-from tabchameleon.study.runner import Batch, Failures, run_batch
+from tabchameleon.study.devices import visible_gpus
+from tabchameleon.study.lifetime import end_with_parent
+from tabchameleon.study.runner import ONE_THREAD, Batch, Failures, run_batch
 from tabchameleon.study.store import Store
+
+
+def _count(variable: str, default: int) -> int:
+    text = os.environ.get(variable) or str(default)
+    if not text.isdecimal() or int(text) < 1:
+        raise InputError(f"{variable} must be a whole number from 1, not {text!r}.")
+    return int(text)
 
 
 def worker_count() -> int:
     """CHAMELEON_WORKERS, or one for each core that this process may use."""
-    text = os.environ.get("CHAMELEON_WORKERS")
-    if not text:
-        return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    if not text.isdecimal() or int(text) < 1:
-        raise InputError(f"CHAMELEON_WORKERS must be a whole number from 1, not {text!r}.")
-    return int(text)
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return _count("CHAMELEON_WORKERS", cores)
 
 
-def _start_worker(parent: int) -> None:
-    os.environ.update(OMP_NUM_THREADS="1", MKL_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
+def _start_worker(parent: int, gpu: str | None = None) -> None:
+    os.environ.update(ONE_THREAD)
+    if gpu is not None:
+        os.environ["CUDA_VISIBLE_DEVICES"] = gpu
     end_with_parent()
     if os.getppid() != parent:  # it died during the seconds that this worker took to start
         os._exit(1)
@@ -34,43 +44,80 @@ def _start_worker(parent: int) -> None:
 def run_into(store: Store, batch: Batch) -> Failures:
     """Skips what an earlier attempt finished."""
     due = tuple(unit for unit in batch.units if store.find(unit.key) is None)
-    return run_batch(Batch(due), store.read, store.write)
+    return run_batch(replace(batch, units=due), store.read, store.write)
+
+
+class _Worker:
+    """A process, started on first use, with an executor to itself: if it dies, it takes no other's batch."""
+
+    def __init__(self, gpu: str | None) -> None:
+        self.gpu = gpu
+        spawn = multiprocessing.get_context("spawn")
+        self.executor = ProcessPoolExecutor(1, spawn, partial(_start_worker, os.getpid(), gpu))
 
 
 class WorkerPool:
-    """Each worker has an executor to itself, so that one that dies takes no other's batch with it."""
+    """`workers` processes for batches on the CPU, and one for each GPU, which sees that GPU alone."""
 
     def __init__(self, store: Store, workers: int) -> None:
         self.store, self.workers = store, workers
-        self._idle: queue.LifoQueue[ProcessPoolExecutor] = queue.LifoQueue()
-        for _ in range(workers):
-            self._idle.put(self._worker())
+        self._idle: dict[bool, queue.LifoQueue[_Worker]] = {}
+        self._sizes: dict[bool, int] = {}
+        self._lock = threading.Lock()
+
+    def size(self, gpu: bool) -> int:
+        """How many batches of this kind run at once."""
+        with self._lock:
+            if gpu not in self._sizes:  # only now, since counting the GPUs takes seconds
+                places = self._gpu_places() if gpu else [None] * self.workers
+                self._sizes[gpu], self._idle[gpu] = len(places), queue.LifoQueue()
+                for place in reversed(places):
+                    self._idle[gpu].put(_Worker(place))
+            return self._sizes[gpu]
 
     @staticmethod
-    def _worker() -> ProcessPoolExecutor:
-        return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _start_worker, (os.getpid(),))
+    def _gpu_places() -> list[str]:
+        gpus = visible_gpus()
+        if not gpus:
+            raise InputError("The study was planned for a GPU, but none is here. Run `dvc repro --force`.")
+        return gpus * _count("CHAMELEON_BATCHES_PER_GPU", 1)
 
     def run(self, batch: Batch) -> Failures:
         """Blocks until a worker has done the batch. Several threads may call it."""
-        worker = self._idle.get()
+        self.size(batch.gpu)
+        idle = self._idle[batch.gpu]
+        worker = idle.get()
         try:
-            return worker.submit(run_into, self.store, batch).result()
+            return worker.executor.submit(run_into, self.store, batch).result()
         except BrokenProcessPool as error:
-            worker = self._worker()
+            worker = _Worker(worker.gpu)
             raise ChildProcessError("A worker process died, perhaps for lack of memory.") from error
         finally:
-            self._idle.put(worker)
+            idle.put(worker)
+
+    def _run_with_retry(self, batch: Batch) -> Failures:
+        with suppress(ChildProcessError):
+            return self.run(batch)
+        try:
+            return self.run(batch)
+        except ChildProcessError as error:
+            return batch.failed(str(error))
 
     def __call__(self, batches: Sequence[Batch]) -> Iterator[tuple[Batch, Failures]]:
         """An `Executor` that needs no Prefect."""
-        with ThreadPoolExecutor(self.workers) as threads:
-            futures = {threads.submit(self.run, batch): batch for batch in batches}
+        threads = {gpu: ThreadPoolExecutor(self.size(gpu)) for gpu in {batch.gpu for batch in batches}}
+        try:
+            futures = {threads[batch.gpu].submit(self._run_with_retry, batch): batch for batch in batches}
             for future in as_completed(futures):
                 yield futures[future], future.result()
+        finally:
+            for executor in threads.values():
+                executor.shutdown(cancel_futures=True)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        while not self._idle.empty():
-            self._idle.get().shutdown()
+        for idle in self._idle.values():
+            while not idle.empty():
+                idle.get().executor.shutdown()

@@ -4,7 +4,7 @@ from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Literal, get_args
 
 from tabchameleon.records import Record
 from tabchameleon.settings import Settings
@@ -40,6 +40,16 @@ class Plan:
     pretrain: Sequence[Unit]
     cells: Sequence[Cell]
     embed: Sequence[Unit] = ()
+
+
+Stage = Literal["embed", "split", "task_bank", "pretrain", "meta_train"]
+COMPUTING: tuple[Stage, ...] = get_args(Stage)
+"""The stages that compute units, in their order."""
+
+
+def stage_units(plan: Plan, stage: Stage) -> list[Unit]:
+    units = [cell.unit for cell in plan.cells] if stage == "meta_train" else getattr(plan, stage)
+    return list({unit.key: unit for unit in units}.values())
 
 
 @dataclass(frozen=True)

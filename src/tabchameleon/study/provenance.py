@@ -2,9 +2,10 @@
 
 import hashlib
 import json
+import os
 import platform
 import subprocess
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import fields
 from functools import cache
@@ -13,7 +14,8 @@ from typing import Any
 
 from tabchameleon.errors import InputError
 from tabchameleon.settings import Settings
-from tabchameleon.study.profile import Labels
+from tabchameleon.study.profile import Cell, Labels
+from tabchameleon.study.runner import with_needs
 from tabchameleon.study.units import Data, Unit
 
 
@@ -23,32 +25,67 @@ def title(labels: Labels) -> str:
     )
 
 
+def unit_names(cells: Sequence[Cell]) -> dict[str, str]:
+    """By key. A cell is named by its labels, and other work by those that all the cells needing it share."""
+    shared: dict[str, tuple[str, Labels]] = {}
+    for cell in cells:
+        for unit in with_needs([cell.unit]):
+            kind, labels = shared.get(unit.key, (unit.kind, cell.labels))
+            shared[unit.key] = (
+                kind,
+                {key: value for key, value in labels.items() if cell.labels.get(key) == value},
+            )
+    names = {key: f"{kind} {title(labels)}".strip() for key, (kind, labels) in shared.items()}
+    return names | {cell.unit.key: title(cell.labels) for cell in cells}
+
+
+def digest(value: object) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
+
+
 def fingerprint(path: Path) -> str:
     """Of a file's content. A folder may hold a million images, so there names, sizes and times serve."""
     if path.is_dir():
-        files = ((file, file.stat()) for file in sorted(path.rglob("*")) if file.is_file())
-        listing = [
-            (str(file.relative_to(path)), status.st_size, status.st_mtime_ns) for file, status in files
-        ]
-        return hashlib.sha256(json.dumps(listing).encode()).hexdigest()
+        files = ((file, file.stat()) for file in _files_in(path))
+        return digest([(str(f.relative_to(path)), status.st_size, status.st_mtime_ns) for f, status in files])
     if not path.exists():
         raise InputError(f"params.yaml names {path}, which does not exist.")
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def library_fingerprint() -> str:
-    files = sorted(Path(__file__).parents[1].rglob("*"))
-    sources = (file for file in files if file.is_file() and "__pycache__" not in file.parts)
-    return hashlib.sha256("".join(map(fingerprint, sources)).encode()).hexdigest()
+def _files_in(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
+    """Enters linked folders, as the readers do, but not a link that leads back up."""
+    if (real := folder.resolve()) not in above:
+        for path in sorted(folder.iterdir()):
+            if path.is_dir():
+                yield from _files_in(path, (*above, real))
+            elif path.is_file():
+                yield path
 
 
-def commit(root: Path) -> str | None:
+def library_fingerprint(without: Collection[str] = ()) -> str:
+    """Of the library's files, less those under any of these names. A wheel and its checkout agree."""
+    package = Path(__file__).parents[1]
+    skipped = {"__pycache__", "_workspace", *without}
+    parts = (file.relative_to(package) for file in _files_in(package))
+    kept = (part for part in parts if skipped.isdisjoint(part.parts) and not part.name.startswith("."))
+    return digest({part.as_posix(): fingerprint(package / part) for part in kept})
+
+
+def origin(root: Path) -> dict[str, str]:
+    """The workspace's commit, whether its files differ from that, and the DVC experiment, if any."""
+
+    def git(*arguments: str) -> str:
+        return subprocess.check_output(["git", *arguments], cwd=root, text=True, stderr=subprocess.DEVNULL)
+
+    found = {"experiment": name} if (name := os.environ.get("DVC_EXP_NAME")) else {}
     with suppress(OSError, subprocess.CalledProcessError):
-        return subprocess.check_output(
-            ["git", "rev-parse", "HEAD"], cwd=root, text=True, stderr=subprocess.DEVNULL
-        ).strip()
-    return None
+        found["commit"] = os.environ.get("DVC_EXP_BASELINE_REV") or git("rev-parse", "HEAD").strip()
+        # The run itself writes dvc.lock.
+        changes = git("--no-optional-locks", "status", "--porcelain", "--", ".", ":!dvc.lock")
+        found["dirty"] = "true" if changes else "false"
+    return found
 
 
 @cache

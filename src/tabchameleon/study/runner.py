@@ -1,12 +1,14 @@
 """Finds the units that the store lacks, and has them computed in batches."""
 
+import os
 import resource
 import sys
 import time
 import traceback
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from functools import lru_cache
 
 from threadpoolctl import threadpool_limits
@@ -18,6 +20,7 @@ from tabchameleon.study.store import Store
 from tabchameleon.study.units import Load, Unit
 
 BATCH_SECONDS = 10.0
+ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
 
 Failures = dict[str, str]
 """A unit's key -> why it has no result."""
@@ -28,10 +31,18 @@ class Batch:
     """Units that are independent of each other, and whose needs are in the store."""
 
     units: tuple[Unit, ...]
+    gpu: bool = False
+    """Whether they will use a GPU."""
+    names: Mapping[str, str] = field(default_factory=dict)
+    origin: Mapping[str, str] = field(default_factory=dict)
+    """What each result's record should say of the code that made it."""
+
+    def name(self, unit: Unit) -> str:
+        return self.names.get(unit.key, unit.key)
 
     @property
-    def gpu(self) -> bool:
-        return self.units[0].gpu
+    def title(self) -> str:
+        return self.name(self.units[0]) + (f" and {len(self.units) - 1} more" if self.units[1:] else "")
 
     @property
     def cost(self) -> float:
@@ -68,20 +79,40 @@ def missing(units: Iterable[Unit], store: Store) -> list[Unit]:
     return with_needs(units, lambda unit: store.find(unit.key) is not None)
 
 
-def run_unit(unit: Unit, load: Load, advance: Advance = silent) -> Record:
-    """On one thread, so that the result does not depend on how many cores there are."""
+@contextmanager
+def _one_thread() -> Iterator[None]:
+    """Limits torch if it is loaded. A library that the unit itself loads reads the variables instead."""
     torch = sys.modules.get("torch")
     threads = torch.get_num_threads() if torch else 1
-    start = time.process_time()
+    before = {name: os.environ[name] for name in ONE_THREAD if name in os.environ}
+    os.environ.update(ONE_THREAD)
+    if torch:
+        torch.set_num_threads(1)
     try:
-        if torch:
-            torch.set_num_threads(1)
-        record = unit.compute(load, advance)
+        yield
     finally:
         if torch:
             torch.set_num_threads(threads)
+        for name in ONE_THREAD:
+            os.environ.pop(name, None)
+        os.environ.update(before)
+
+
+def run_unit(
+    unit: Unit, load: Load, advance: Advance = silent, origin: Mapping[str, str] | None = None
+) -> Record:
+    """On one thread, so that the result does not depend on how many cores there are."""
+    cpu_start, wall_start = time.process_time(), time.monotonic()
+    with _one_thread():
+        record = unit.compute(load, advance)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
-    usage = {"cpu_seconds": time.process_time() - start, "peak_megabytes": peak}
+    usage = {
+        "cpu_seconds": time.process_time() - cpu_start,
+        "wall_seconds": time.monotonic() - wall_start,
+        "finished": time.time(),
+        "peak_megabytes": peak,
+        **(origin or {}),
+    }
     return Record(record.meta | {"usage": usage}, record.arrays)
 
 
@@ -92,7 +123,7 @@ def run_batch(batch: Batch, read: Callable[[str], Record], write: Callable[[str,
     with threadpool_limits(1):
         for unit in batch.units:
             try:
-                write(unit.key, run_unit(unit, lambda need: cached(need.key)))
+                write(unit.key, run_unit(unit, lambda need: cached(need.key), origin=batch.origin))
             except (InputError, OSError, FloatingPointError) as error:
                 failures[unit.key] = str(error)
             except Exception:
@@ -107,8 +138,15 @@ def compute(
     advance: Advance = silent,
     names: Mapping[str, str] | None = None,
     batch_seconds: float = BATCH_SECONDS,
+    *,
+    device: str = "cpu",
+    origin: Mapping[str, str] | None = None,
 ) -> int:
-    """Computes what is missing, and returns how many units that was. `names`, by key, are for errors."""
+    """Computes what is missing, and returns how many units that was.
+
+    `names`, by key, are for logs and errors. `device` is the one that the units were planned for.
+    """
+    names = names or {}
     due = missing(units, store)
     total = sum(unit.cost for unit in due)
     failures: Failures = {}
@@ -118,21 +156,27 @@ def compute(
             if causes:
                 failures[unit.key] = causes[0]
         ready = [unit for unit in wave if unit.key not in failures]
-        for batch, failed in executor(_batches(ready, batch_seconds)):
+        batches = [
+            Batch(members, gpu, {u.key: names[u.key] for u in members if u.key in names}, origin or {})
+            for gpu in (True, False)
+            for members in _groups([u for u in ready if gpu == (u.gpu and device != "cpu")], batch_seconds)
+        ]
+        # The longest first, so that no worker is left alone with a long one at the end.
+        for batch, failed in executor(sorted(batches, key=lambda batch: -batch.cost)):
             failures |= failed
             advance(batch.cost / total)
     if failures:
-        raise StudyError(_summary(units, failures, names or {}))
+        raise StudyError(summarise(units, failures, names))
     return len(due)
 
 
-def compute_here(units: Sequence[Unit], store: Store, advance: Advance = silent) -> int:
+def here(store: Store) -> Executor:
     """In this process, one unit after another."""
+    return lambda batches: ((batch, run_batch(batch, store.read, store.write)) for batch in batches)
 
-    def executor(batches: Sequence[Batch]) -> Iterator[tuple[Batch, Failures]]:
-        return ((batch, run_batch(batch, store.read, store.write)) for batch in batches)
 
-    return compute(units, store, executor, advance)
+def compute_here(units: Sequence[Unit], store: Store, advance: Advance = silent) -> int:
+    return compute(units, store, here(store), advance)
 
 
 def _waves(due: Sequence[Unit]) -> list[list[Unit]]:
@@ -145,24 +189,20 @@ def _waves(due: Sequence[Unit]) -> list[list[Unit]]:
     return [waves[depth] for depth in sorted(waves)]
 
 
-def _batches(units: Sequence[Unit], seconds: float) -> list[Batch]:
-    """The longest first, so that no worker is left alone with a long one at the end."""
-    batches = []
-    for gpu in (True, False):
-        group = [unit for unit in units if unit.gpu == gpu]
-        limit = min(seconds, max(seconds / 5, sum(unit.cost for unit in group) / 16))
-        members: list[Unit] = []
-        cost = 0.0
-        for unit in group:
-            members.append(unit)
-            cost += unit.cost
-            if cost >= limit or unit is group[-1]:
-                batches.append(Batch(tuple(members)))
-                members, cost = [], 0.0
-    return sorted(batches, key=lambda batch: -batch.cost)
+def _groups(units: Sequence[Unit], seconds: float) -> Iterator[tuple[Unit, ...]]:
+    """Runs of units that take about `seconds`, or less if that leaves too few to share among workers."""
+    limit = min(seconds, max(seconds / 5, sum(unit.cost for unit in units) / 16))
+    members: list[Unit] = []
+    cost = 0.0
+    for unit in units:
+        members.append(unit)
+        cost += unit.cost
+        if cost >= limit or unit is units[-1]:
+            yield tuple(members)
+            members, cost = [], 0.0
 
 
-def _summary(units: Sequence[Unit], failures: Failures, names: Mapping[str, str]) -> str:
+def summarise(units: Sequence[Unit], failures: Failures, names: Mapping[str, str]) -> str:
     by_cause: dict[str, list[str]] = defaultdict(list)
     for unit in units:
         if unit.key in failures:

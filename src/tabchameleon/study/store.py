@@ -31,3 +31,15 @@ class Store:
 
     def write(self, key: str, record: Record) -> None:
         write_atomically(self.folder / f"{key}{SUFFIX}", record.to_bytes())
+
+    def take_from(self, folder: Path) -> None:
+        """Copies in the results that this store lacks."""
+        for file in folder.glob(f"*{SUFFIX}"):
+            if not (self.folder / file.name).exists():
+                write_atomically(self.folder / file.name, file.read_bytes())
+
+    @property
+    def generation(self) -> str:
+        """Changes when results are dropped on purpose, or DVC would bring them back from its cache."""
+        mark = self.folder / "generation"
+        return mark.read_text() if mark.exists() else ""

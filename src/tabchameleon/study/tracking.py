@@ -14,7 +14,7 @@ from tabchameleon import telemetry
 from tabchameleon.files import replacing, write_atomically
 from tabchameleon.progress import progress_bar
 from tabchameleon.records import Record
-from tabchameleon.study.provenance import title
+from tabchameleon.study.provenance import origin, title
 from tabchameleon.study.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -77,7 +77,8 @@ def _log_study(client: "MlflowClient", workspace: Workspace, index: Any, artifac
         if found.lifecycle_stage == "deleted":
             client.restore_experiment(experiment)
     runs = _runs(client, experiment)
-    commit = {"mlflow.source.git.commit": index["commit"]} if index["commit"] else {}
+    found_commit = origin(workspace.root).get("commit")
+    commit = {"mlflow.source.git.commit": found_commit} if found_commit else {}
     parent = runs.get(PARENT) or client.create_run(
         experiment, tags={IDENTITY: PARENT}, run_name=workspace.name
     )

@@ -1,27 +1,25 @@
 """A study's folder: what each stage reads and writes there. Nothing here knows of Prefect or DVC."""
 
 import json
+import os
 import shutil
 import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal, Self, get_args
+from typing import Any, Self
 
 from tabchameleon.errors import InputError
 from tabchameleon.files import write_atomically
-from tabchameleon.progress import progress_bar
+from tabchameleon.progress import Advance, progress_bar, silent
 from tabchameleon.study import provenance
-from tabchameleon.study.devices import device_clues
-from tabchameleon.study.params import load_profile
-from tabchameleon.study.profile import Plan, Profile, Result
+from tabchameleon.study.dependencies import stage_inputs
+from tabchameleon.study.params import load_profile, profile_names
+from tabchameleon.study.profile import COMPUTING, Cell, Plan, Profile, Result, Stage, stage_units
 from tabchameleon.study.runner import BATCH_SECONDS, Executor, compute, with_needs
 from tabchameleon.study.store import Store
 from tabchameleon.study.units import Data, Unit
-
-Stage = Literal["embed", "split", "task_bank", "pretrain", "meta_train"]
-"""The stages that compute units."""
 
 FORMAT = 1
 
@@ -44,10 +42,16 @@ class Workspace:
     def report(self) -> Path:
         return self.root / "reports" / self.name
 
+    @property
+    def home(self) -> Path:
+        """Where the cell store and MLflow's files are. DVC runs a queued experiment in a copy, below it."""
+        original = Path(os.environ.get("DVC_ROOT", self.root)).resolve()
+        return original if self.root.is_relative_to(original / ".dvc") else self.root
+
     @cached_property
     def store(self) -> Store:
         # What DVC restores from its cache counts as computed, even if the cell store is gone.
-        return Store(self.root / ".cells", [self.folder(stage) for stage in ("download", *get_args(Stage))])
+        return Store(self.home / ".cells", [self.folder(stage) for stage in ("download", *COMPUTING)])
 
     def index(self, stage: str) -> Any:
         path = self.folder(stage) / "index.json"
@@ -61,11 +65,12 @@ class Workspace:
         )
 
     def check(self) -> None:
-        """Fingerprints what DVC cannot list as dependencies: the library, users' files, and the GPUs."""
-        files = {str(path): provenance.fingerprint(self.root / path) for path in self.profile.files()}
-        self._write_index(
-            "check", library=provenance.library_fingerprint(), files=files, devices=device_clues()
-        )
+        """Notes what each stage reads. Then refills the store from the outputs, before DVC deletes any."""
+        for stage, reads in stage_inputs(self.profile, self.root, self.store.generation).items():
+            write_atomically(self.folder("check") / f"{stage}.json", json.dumps(reads, indent=1))
+        for name in profile_names(self.root / "params.yaml"):
+            for stage in COMPUTING:
+                self.store.take_from(self.root / "work" / name / stage)
 
     def download(self, device: str) -> None:
         """Fetches the data, and fixes the device that all later stages plan for."""
@@ -86,31 +91,61 @@ class Workspace:
         fetched = {name: self.store.read(unit.key) for name, unit in data.items()}
         return self.profile.plan(data, fetched, index["device"])
 
-    def run(self, stage: Stage, executor: Executor, batch_seconds: float = BATCH_SECONDS) -> int:
+    def compute(
+        self,
+        plan: Plan,
+        units: Sequence[Unit],
+        executor: Executor,
+        advance: Advance,
+        batch_seconds: float = BATCH_SECONDS,
+    ) -> int:
+        """Computes those of the plan's units that the store lacks, and returns how many that was."""
+        names, device = provenance.unit_names(plan.cells), self.index("download")["device"]
+        origin = provenance.origin(self.root)
+        return compute(
+            units, self.store, executor, advance, names, batch_seconds, device=device, origin=origin
+        )
+
+    def run(
+        self, stage: Stage, executor: Executor, batch_seconds: float = BATCH_SECONDS, watch: Advance = silent
+    ) -> int:
         """Computes what the stage lacks, fills its folder, and returns how many units it computed."""
         plan = self.plan()
         units = stage_units(plan, stage)
-        names = {cell.unit.key: provenance.title(cell.labels) for cell in plan.cells}
-        with progress_bar(stage) as advance:
-            computed = compute(units, self.store, executor, advance, names, batch_seconds)
+        with progress_bar(stage) as bar:
+
+            def advance(share: float) -> None:
+                bar(share)
+                watch(share)
+
+            computed = self.compute(plan, units, executor, advance, batch_seconds)
         print(f"{stage}: {len(units)} results; {computed} units of work were computed.", file=sys.stderr)
-        for unit in units:
-            Store(self.folder(stage)).write(unit.key, self.store.read(unit.key))
+        metas = self._fill_folder(plan, stage)
         if stage == "meta_train":
-            cells = [
-                {"key": cell.unit.key, "labels": cell.labels, "params": provenance.parameters(cell.unit)}
-                for cell in plan.cells
-            ]
-            self._write_index(
-                stage, cells=cells, facts=self._facts(units), commit=provenance.commit(self.root)
-            )
+            cells = [_entry(cell, metas) for cell in plan.cells]
+            self._write_index(stage, cells=cells, facts=self._facts(list(metas.values())))
         else:
             self._write_index(stage, keys=[unit.key for unit in units])
         return computed
 
-    def _facts(self, units: Sequence[Unit]) -> Mapping[str, str]:
-        found = (self.store.find(unit.key) for unit in with_needs(units))
-        facts = provenance.usage([record.meta for record in found if record])
+    def _fill_folder(self, plan: Plan, stage: Stage) -> dict[str, Any]:
+        """Returns the `meta` of all that the stage needs, by key.
+
+        The last stage also takes the work that no stage lists, such as trained weights, so that whoever
+        pulls the outputs has everything.
+        """
+        own = stage_units(plan, stage)
+        listed = {unit.key for earlier in COMPUTING[:-1] for unit in stage_units(plan, earlier)}
+        last, metas = stage == COMPUTING[-1], {}
+        for unit in with_needs(own) if last else own:
+            if not isinstance(unit, Data) and (record := self.store.find(unit.key)):
+                metas[unit.key] = record.meta
+                if not (last and unit.key in listed):
+                    Store(self.folder(stage)).write(unit.key, record)
+        return metas
+
+    def _facts(self, metas: Sequence[Mapping[str, Any]]) -> Mapping[str, str]:
+        facts = provenance.usage(metas)
         notes = self.index("download")["notes"]
         return facts | ({"Data": " ".join(notes)} if notes else {})
 
@@ -130,6 +165,13 @@ class Workspace:
         return Path(shutil.copytree(self.report, target))
 
 
-def stage_units(plan: Plan, stage: Stage) -> list[Unit]:
-    units = [cell.unit for cell in plan.cells] if stage == "meta_train" else getattr(plan, stage)
-    return list({unit.key: unit for unit in units}.values())
+def _entry(cell: Cell, metas: Mapping[str, Any]) -> dict[str, Any]:
+    """What meta_train's index says of a cell. Its time includes all that it needs, shared or not."""
+    used = [metas[unit.key].get("usage", {}) for unit in with_needs([cell.unit]) if unit.key in metas]
+    return {
+        "key": cell.unit.key,
+        "labels": cell.labels,
+        "params": provenance.parameters(cell.unit),
+        "metrics": metas[cell.unit.key]["metrics"],
+        "seconds": sum(usage.get("wall_seconds", usage.get("cpu_seconds", 0.0)) for usage in used),
+    }

@@ -1,7 +1,7 @@
-"""Running a stage from the command line."""
+"""How a stage or a flow tells what went wrong."""
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -27,10 +27,3 @@ def plain_errors() -> Iterator[None]:
         sys.exit(2)
     except KeyboardInterrupt:
         sys.exit(130)
-
-
-def run_flow(flow: Callable[[], object]) -> None:
-    from flows.server import prefect_api
-
-    with plain_errors(), prefect_api():
-        flow()

@@ -11,10 +11,10 @@ from prefect.exceptions import ObjectNotFound
 from prefect.states import Cancelled
 
 from tabchameleon.errors import InputError
+from tabchameleon.pipeline.local import Local
+from tabchameleon.pipeline.placement import Patience, tag
 from tabchameleon.study.runner import Batch, Failures, StudyError
 from tabchameleon.study.workspace import Workspace
-from tasks.local import Local
-from tasks.placement import Patience, tag
 
 
 class WorkPools:
@@ -28,7 +28,7 @@ class WorkPools:
     def device(self, wanted: str) -> str:
         if "gpu" not in self.pools:
             return self.local.device(wanted)
-        (run,) = _finished([_start("device", "gpu", {"wanted": wanted})])
+        (run,) = _finished([_start("device", "gpu", "find the device", {"wanted": wanted})])
         assert run.state is not None
         if not run.state.is_completed():
             raise StudyError(_complaint(run))
@@ -40,7 +40,7 @@ class WorkPools:
         for batch in batches:
             if tag(batch) in self.pools:
                 parameters = {"profile": self.workspace.name, "keys": [unit.key for unit in batch.units]}
-                runs.append(_start("cells", tag(batch), parameters))
+                runs.append(_start("cells", tag(batch), batch.title, parameters))
                 sent[runs[-1].id] = batch
         yield from self.local.run([batch for batch in batches if tag(batch) not in self.pools])
         for run in _finished(runs):
@@ -49,14 +49,15 @@ class WorkPools:
             yield sent[run.id], Batch(tuple(lost)).failed(_complaint(run))
 
 
-def _start(flow: str, pool: str, parameters: dict[str, Any]) -> FlowRun:
+def _start(flow: str, pool: str, name: str, parameters: dict[str, Any]) -> FlowRun:
     try:
-        return cast(FlowRun, run_deployment(f"{flow}/{pool}", parameters=parameters, timeout=0))
+        run = run_deployment(f"{flow}/{pool}", parameters=parameters, flow_run_name=name, timeout=0)
     except ObjectNotFound:
         raise InputError(
             f"The Prefect server has no deployment {flow}/{pool}. Start one with `make serve` and set "
             "PREFECT_API_URL, or unset CHAMELEON_POOLS."
         ) from None
+    return cast(FlowRun, run)
 
 
 def _finished(runs: Sequence[FlowRun]) -> Iterator[FlowRun]:

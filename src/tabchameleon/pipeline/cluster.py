@@ -1,12 +1,9 @@
 """Batches on a Dask cluster. Inputs and results travel with them, so workers need no shared files."""
 
-import tempfile
 import time
-import zipfile
 from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 import dask
@@ -15,18 +12,20 @@ from prefect.cache_policies import NO_CACHE
 from prefect_dask import DaskTaskRunner
 
 from tabchameleon.errors import InputError
+from tabchameleon.pipeline.placement import BatchFailed, Patience, named_for, tag, tell_outcome
 from tabchameleon.study.devices import best_device
 from tabchameleon.study.parcel import Parcel, Reply
 from tabchameleon.study.provenance import library_fingerprint
 from tabchameleon.study.runner import BATCH_SECONDS, Batch, Failures
 from tabchameleon.study.store import Store
-from tasks.placement import Patience, tag
 
 
 @task(cache_policy=NO_CACHE, persist_result=False)
 def compute_parcel(parcel: Parcel) -> Reply:
     """Dask itself runs it again elsewhere if its worker dies."""
-    return parcel.compute()
+    reply = parcel.compute()
+    tell_outcome(parcel.batch, reply.failures, kept=reply)
+    return reply
 
 
 @contextmanager
@@ -46,18 +45,7 @@ def connect(address: str, store: Store) -> Iterator["Cluster"]:
                 raise InputError(
                     f"The Dask worker {worker} has another version of tabchameleon. Install this one."
                 )
-        _upload_flows(client)
         yield cluster
-
-
-def _upload_flows(client: Any) -> None:
-    """Workers have the library, but not this workspace's flows and tasks, which Prefect sends by name."""
-    root = Path(__file__).parents[1]
-    with tempfile.TemporaryDirectory() as folder:
-        with zipfile.ZipFile(path := f"{folder}/tabchameleon_workspace.zip", "w") as archive:
-            for file in sorted([*root.glob("flows/*.py"), *root.glob("tasks/*.py")]):
-                archive.write(file, file.relative_to(root))
-        client.upload_file(path)
 
 
 def _patience(kind: str) -> Patience:
@@ -110,12 +98,13 @@ class Cluster:
 
     def _submit(self, batch: Batch, kind: str) -> Any:
         with dask.annotate(**({"resources": {"gpu": 1}} if kind == "gpu" else {})):
-            tagged = compute_parcel.with_options(tags=[tag(batch)])
-            return self.runner.submit(tagged, {"parcel": Parcel(batch, self.store)})
+            return self.runner.submit(named_for(batch, compute_parcel), {"parcel": Parcel(batch, self.store)})
 
     def _collect(self, future: Any, batch: Batch) -> Failures:
         try:
             reply: Reply = future.result()
+        except BatchFailed as error:
+            reply = error.kept
         except Exception as error:  # whatever went wrong on the worker, the other batches go on
             return batch.failed(f"On the Dask cluster: {error!r}")
         return reply.unpack(self.store)

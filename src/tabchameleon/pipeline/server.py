@@ -7,10 +7,11 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import httpx
+from prefect.client.orchestration import get_client
 from prefect.settings import PREFECT_API_URL, get_current_settings, temporary_settings
 
-from flows.guarded import running
 from tabchameleon.errors import InputError
+from tabchameleon.pipeline.guarded import running
 from tabchameleon.study.runner import StudyError
 
 FOLDER = Path(".prefect")
@@ -25,8 +26,10 @@ def prefect_api() -> Iterator[None]:
             url = stack.enter_context(local_server(free_port(), full=False))
             stack.enter_context(temporary_settings({PREFECT_API_URL: url}))
             stack.callback(_deliver_records)
-        elif not _answers(url):
-            raise InputError(f"No Prefect server answers at {url}. Start it, or unset PREFECT_API_URL.")
+        elif problem := get_client(sync_client=True).api_healthcheck():  # with Prefect's TLS and password
+            raise InputError(
+                f"No Prefect server answers at {url} ({problem}). Start it, or unset PREFECT_API_URL."
+            )
         yield
 
 
@@ -35,13 +38,14 @@ def local_server(port: int, full: bool) -> Iterator[str]:
     """Yields the API's address. A `full` server also has the web page, and the services that workers need."""
     FOLDER.mkdir(exist_ok=True)
     name = "server" if full else "temporary"
-    database, created = FOLDER.resolve() / f"{name}.db", FOLDER / f"{name}.created"
+    database, created = FOLDER / f"{name}.db", FOLDER / f"{name}.created"
     if not created.exists():
         for part in FOLDER.glob(f"{name}.db*"):
             part.unlink()  # it was killed while it created its tables
     url = f"http://127.0.0.1:{port}/api"
     settings = {
         "PREFECT_API_URL": url,
+        # Relative, because the workspace's own path may hold characters that mean something in a URL.
         "PREFECT_SERVER_DATABASE_CONNECTION_URL": f"sqlite+aiosqlite:///{database}",
         "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "false",
         "PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "WARNING",
@@ -64,9 +68,10 @@ def local_server(port: int, full: bool) -> Iterator[str]:
 
 
 def _answers(url: str) -> bool:
+    """Whether our own server does. It speaks plain HTTP, so no certificates are loaded."""
     with suppress(httpx.HTTPError):
         # Any answer will do: a server with a password refuses this request.
-        return not httpx.get(f"{url}/health", timeout=30, verify=url.startswith("https")).is_server_error
+        return not httpx.get(f"{url}/health", timeout=30, verify=False, trust_env=False).is_server_error
     return False
 
 

@@ -1,4 +1,4 @@
-"""`python -m flows.guarded MODULE ...` is `python -m MODULE ...`, but never outlives its parent."""
+"""Runs another module as `python -m` does, in a process that never outlives its parent."""
 
 import os
 import runpy
@@ -11,7 +11,7 @@ from typing import IO
 
 import psutil
 
-from tabchameleon.study.processes import end_with_parent, stop_tree
+from tabchameleon.study.lifetime import end_with_parent, stop_tree
 
 
 @contextmanager
@@ -22,7 +22,7 @@ def running(
     # DVC and Prefect start `python` by name, which must be this one.
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", "")])
     process = subprocess.Popen(
-        [sys.executable, "-m", "flows.guarded", *command],
+        [sys.executable, "-m", __name__, *command],
         env=os.environ | {"PATH": path} | variables,
         stdout=log,
         stderr=log,

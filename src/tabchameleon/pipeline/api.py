@@ -1,0 +1,124 @@
+"""All that a workspace's flows/ and tasks/ call. Workspaces outlive releases, so these signatures stay."""
+
+import os
+import subprocess
+import sys
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+from prefect.runtime import flow_run
+from prefect.settings import get_current_settings
+
+from tabchameleon.pipeline import view
+from tabchameleon.pipeline.dispatch import on_this_machine, placement
+from tabchameleon.pipeline.errors import LAST_ERROR, plain_errors
+from tabchameleon.pipeline.guarded import running
+from tabchameleon.pipeline.local import BatchTask
+from tabchameleon.pipeline.serve import serve_command
+from tabchameleon.pipeline.server import prefect_api
+from tabchameleon.study.devices import best_device
+from tabchameleon.study.params import load_profile, select_profile
+from tabchameleon.study.profile import COMPUTING, Stage, stage_units
+from tabchameleon.study.runner import StudyError, with_needs
+from tabchameleon.study.workspace import Workspace
+
+__all__ = [
+    "analyse",
+    "best_device",
+    "compute_keys",
+    "compute_stage",
+    "download",
+    "find_device",
+    "publish_command",
+    "reproduce",
+    "serve_command",
+    "study_command",
+    "worker_died",
+]
+
+PARAMS = Path("params.yaml")
+
+
+def find_device(profile: str | None) -> str:
+    """The best device of the place where the study's GPU work would run."""
+    workspace = Workspace.open(name=profile)
+    if (wanted := workspace.profile.wanted_device) == "cpu":
+        return wanted
+    with placement(workspace) as place:
+        return place.device(wanted)
+
+
+def download(profile: str | None, device: str) -> None:
+    Workspace.open(name=profile).download(device)
+
+
+def compute_stage(stage: Stage, profile: str | None, task: BatchTask) -> None:
+    """Computes what the stage lacks. `task` is given each batch that stays on this machine."""
+    workspace = Workspace.open(name=profile)
+    progress = view.Progress(stage)
+    with placement(workspace, task) as place:
+        progress.finish(workspace.run(stage, place.run, place.batch_seconds, progress.advance))
+
+
+def compute_keys(profile: str, keys: Sequence[str], task: BatchTask) -> None:
+    """Computes these units into the cell store, on this machine."""
+    workspace = Workspace.open(name=profile)
+    plan = workspace.plan()
+    planned = with_needs(unit for stage in COMPUTING for unit in stage_units(plan, stage))
+    units = {unit.key: unit for unit in planned}
+    if unknown := set(keys) - set(units):
+        raise StudyError(
+            f"The profile {profile!r} has no unit {min(unknown)} on this worker. "
+            "Has params.yaml changed, or does the worker have another version of tabchameleon?"
+        )
+    progress = view.Progress("cells")
+    with on_this_machine(workspace.store, task) as local:
+        progress.finish(workspace.compute(plan, [units[key] for key in keys], local.run, progress.advance))
+
+
+def worker_died(task: Any, task_run: Any, state: Any) -> bool:
+    """Prefect's `retry_condition_fn`. A unit that raised would only raise again."""
+    return isinstance(state.data, ChildProcessError)
+
+
+def analyse(profile: str | None) -> None:
+    Workspace.open(name=profile).analyse()
+
+
+def reproduce(profile: str | None, pools: Sequence[str] | None) -> None:
+    """Selects the profile and runs `dvc repro`. Its stages become subflows of the current flow run."""
+    if profile:
+        select_profile(PARAMS, profile)
+    if not Path(".git").exists():  # a source archive
+        subprocess.run([sys.executable, "-m", "dvc", "config", "--local", "core.no_scm", "true"], check=True)
+    LAST_ERROR.unlink(missing_ok=True)
+    variables = {
+        "PREFECT_API_URL": str(get_current_settings().api.url),
+        "CHAMELEON_POOLS": os.environ.get("CHAMELEON_POOLS", "") if pools is None else ",".join(pools),
+        view.PARENT_RUN: str(flow_run.id),
+    }
+    view.log("Running `dvc repro`. Each stage that is stale runs as a subflow.")
+    with running("dvc", "repro", log=None, **variables) as dvc:
+        if status := dvc.wait():
+            raise StudyError(
+                LAST_ERROR.read_text() if LAST_ERROR.exists() else f"dvc repro ended with status {status}."
+            )
+
+
+def study_command(pipeline: Callable[[str], object]) -> None:
+    """`python -m flows.pipeline [PROFILE]`"""
+    with plain_errors():
+        name, _ = load_profile(PARAMS, _argument())  # before the seconds that a server takes to start
+        with prefect_api():
+            pipeline(name)
+
+
+def publish_command() -> None:
+    """`python -m flows.publish [PROFILE]`"""
+    with plain_errors():
+        print(Workspace.open(name=_argument()).publish())
+
+
+def _argument() -> str | None:
+    return sys.argv[1] if sys.argv[1:] else None

@@ -1,0 +1,67 @@
+"""What Prefect's page shows of a study: linked stages, progress and the summary."""
+
+import os
+import time
+from datetime import timedelta
+from typing import Any
+from uuid import UUID
+
+from prefect import Flow, Task, get_run_logger
+from prefect.artifacts import create_progress_artifact, update_progress_artifact
+from prefect.client.orchestration import get_client
+from prefect.flow_engine import run_flow
+from prefect.logging import get_logger
+from prefect.states import Pending
+
+PARENT_RUN = "CHAMELEON_PARENT_RUN"
+"""The variable in which the pipeline's flow run gives its id to the stages, past DVC."""
+SECONDS_BETWEEN_LINES = 5
+
+
+def run_as_subflow(flow: Flow[..., Any], stage: str, profile: str) -> None:
+    """Prefect knows a subflow by a task run that stands for it in the parent, as in `run_deployment`."""
+    parameters = {"profile": profile}
+    with get_client(sync_client=True) as client:
+        link = None
+        if parent := os.environ.get(PARENT_RUN):
+            stand_in = Task(lambda: None, name=stage)
+            link = client.create_task_run(stand_in, UUID(parent), stage, name=stage, state=Pending()).id
+        run = client.create_flow_run(flow, f"{stage} {profile}", parameters, parent_task_run_id=link)
+    run_flow(flow, run, parameters)
+
+
+def log(message: str) -> None:
+    """Into the log of the current run, and that of the whole pipeline, which is the one that people watch."""
+    get_run_logger().info(message)
+    if parent := os.environ.get(PARENT_RUN):
+        get_logger("prefect.flow_runs").info(message, extra={"flow_run_id": parent, "flow_run_name": ""})
+
+
+class Progress:
+    """Lines in the log, and a bar among the run's artifacts."""
+
+    def __init__(self, stage: str) -> None:
+        self.stage, self.done = stage, 0.0
+        self.started = self.told = time.monotonic()
+        self.bar: Any = None
+        log(f"{stage}: started")
+
+    def advance(self, share: float) -> None:
+        self.done += share
+        now = time.monotonic()
+        if now - self.told >= SECONDS_BETWEEN_LINES and 0 < self.done < 0.999:
+            self.told = now
+            left = timedelta(seconds=round((now - self.started) * (1 - self.done) / self.done))
+            log(f"{self.stage}: {self.done:.0%} done, about {left} left")
+            self._show(100 * self.done)
+
+    def finish(self, computed: int) -> None:
+        log(f"{self.stage}: done; {computed:,} units of work were computed")
+        if self.bar:
+            self._show(100)
+
+    def _show(self, percent: float) -> None:
+        if self.bar:
+            update_progress_artifact(self.bar, percent)
+        else:
+            self.bar = create_progress_artifact(percent, description=self.stage)
