@@ -1,3 +1,4 @@
+import itertools
 import json
 
 import numpy as np
@@ -5,8 +6,10 @@ import pandas as pd
 import pytest
 from scipy import stats
 
+from tabchameleon.analysis import statistics
 from tabchameleon.analysis.significance import diagram
 from tabchameleon.analysis.statistics import PostHoc, compare_methods
+from tabchameleon.analysis.style import Legend
 from tabchameleon.analysis.verdict import verdict
 from tabchameleon.errors import InputError
 
@@ -22,7 +25,7 @@ def said(scores, **options):
 
 
 def bars(comparison, test):
-    lines = diagram(comparison.mean_ranks, test).axes[0].lines
+    lines = diagram(comparison.mean_ranks, test, Legend({})).axes[0].lines
     return [line.get_xdata() for line in lines if line.get_linewidth() == 3]
 
 
@@ -105,3 +108,33 @@ def test_no_pair_differs_unless_friedmans_test_rejects():
     assert comparison.friedman_p > 0.05
     assert comparison.nemenyi.groups() == comparison.wilcoxon_holm.groups() == [(0, 3)]
     assert "No significant difference" in " ".join(verdict(comparison))
+
+
+def enumerated_p(differences):
+    ranks = stats.rankdata(np.abs(differences))
+    sums = np.array(list(itertools.product([-1, 1], repeat=len(ranks)))) @ (ranks * (differences != 0))
+    return np.mean(np.abs(sums) >= abs(np.sign(differences) @ ranks))
+
+
+def p_of(differences):
+    scores = pd.DataFrame({"a": 0.5 + np.array(differences) / 100, "b": 0.5})
+    return compare_methods(scores).wilcoxon_holm.p.loc["a", "b"]
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_wilcoxons_p_equals_full_enumeration_with_ties_and_zeros(seed):
+    rng = np.random.default_rng(seed)
+    differences = rng.integers(-rng.integers(4), rng.integers(1, 6), 1 + seed % 15)
+    assert p_of(differences) == pytest.approx(enumerated_p(differences), abs=1e-12)
+
+
+def test_zeros_are_no_evidence():
+    assert p_of([0, 0, 0, 1, 2, 3, 4, 5]) == 0.0625
+
+
+def test_the_approximation_for_many_data_sets_continues_the_exact_test(monkeypatch):
+    differences = np.random.default_rng(0).integers(-4, 6, 300)
+    approximate = p_of(differences)
+    monkeypatch.setattr(statistics, "LARGEST_EXACT", 300)
+    assert approximate == pytest.approx(p_of(differences), abs=5e-4)
+    assert approximate != p_of(differences)

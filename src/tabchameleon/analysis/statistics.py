@@ -1,6 +1,5 @@
 """Ranks and significance tests for several methods on several data sets."""
 
-import itertools
 import math
 from dataclasses import dataclass
 from typing import Any
@@ -12,10 +11,11 @@ from scipy import stats
 
 from tabchameleon.errors import InputError
 from tabchameleon.records import Array
+from tabchameleon.tables.names import quoted
 
 ALPHA = 0.05
 DIGITS = 12  # scores that agree in this many digits are tied; the rest is the noise of averaging
-LARGEST_PERMUTED = 13  # up to here scipy answers ties with a permutation test, at seconds for each pair
+LARGEST_EXACT = 200  # differences; with more, the normal approximation serves
 
 
 @dataclass(frozen=True)
@@ -121,7 +121,9 @@ def _check(scores: pd.DataFrame) -> None:
         )
     holes = np.argwhere(~np.isfinite(scores.to_numpy(float, na_value=np.nan)))
     if len(holes):
-        named = [f"{scores.columns[column]!r} on {scores.index[row]!r}" for row, column in holes[:5]]
+        named = [
+            f"{quoted(scores.columns[column])} on {quoted(scores.index[row])}" for row, column in holes[:5]
+        ]
         more = f" and {len(holes) - 5} more" if len(holes) > 5 else ""
         raise InputError(
             f"There is no finite score for {', '.join(named)}{more}. "
@@ -134,17 +136,41 @@ def _whole_numbers(merits: pd.DataFrame, largest: Array) -> pd.DataFrame:
     return (merits * 10.0 ** (DIGITS - np.ceil(np.log10(np.maximum(largest, 1e-280))))).round()
 
 
+def signed_rank_test(differences: Array) -> tuple[float, float]:
+    """Wilcoxon's two-sided p, and the sum of signed ranks. Exact, also with ties and zeros.
+
+    If the methods are alike, each difference is as likely to have either sign, so p is the share of all
+    choices of signs whose sum is as far from 0. Zeros take the lowest ranks and have no sign (Pratt).
+    SciPy's exact method assumes the ranks 1 to n, and its permutation method stops at 13 differences.
+    """
+    ranks = stats.rankdata(np.abs(differences))
+    signed_sum = float(np.sign(differences) @ ranks)
+    ranks = ranks[differences != 0]
+    if len(ranks) > LARGEST_EXACT:
+        return float(2 * stats.norm.sf(abs(signed_sum) / math.sqrt(ranks @ ranks))), signed_sum
+    # Tied ranks end in a half, so all sums are doubled. `chance[s]` is that the lesser side's sum is s.
+    lesser_side = round(ranks.sum() - abs(signed_sum))
+    chance = np.zeros(lesser_side + 1)
+    chance[0] = 1
+    for rank in (2 * ranks).round().astype(int):
+        chance[rank:] += chance[: max(len(chance) - rank, 0)].copy()
+        chance /= 2
+    return min(1.0, float(2 * chance.sum())), signed_sum
+
+
 def _wilcoxon_holm(merits: Array) -> tuple[Array, Array]:
     """Adjusted p-values, and whether the signed ranks favour the row over the column."""
-    datasets, methods = merits.shape
-    p = scikit_posthocs.posthoc_wilcoxon(
-        list(merits.T),
-        method="exact" if datasets <= LARGEST_PERMUTED else "auto",
-        zero_method="zsplit",  # identical methods give 1, not NaN
-        p_adjust="holm",
-    )
-    ahead = np.zeros((methods, methods), bool)
-    for row, column in itertools.permutations(range(methods), 2):
-        differences = merits[:, row] - merits[:, column]
-        ahead[row, column] = np.sign(differences) @ stats.rankdata(np.abs(differences)) > 0
-    return p.to_numpy(), ahead
+    methods = merits.shape[1]
+    rows, columns = np.triu_indices(methods, 1)
+    tests = [
+        signed_rank_test(merits[:, row] - merits[:, column])
+        for row, column in zip(rows, columns, strict=True)
+    ]
+    raw, signed_sums = np.array(tests).T
+    order = np.argsort(raw, kind="stable")
+    holm = np.empty(len(raw))
+    holm[order] = np.minimum(1, np.maximum.accumulate(raw[order] * np.arange(len(raw), 0, -1)))
+    p, ahead = np.ones((methods, methods)), np.zeros((methods, methods), bool)
+    p[rows, columns] = p[columns, rows] = holm
+    ahead[rows, columns], ahead[columns, rows] = signed_sums > 0, signed_sums < 0
+    return p, ahead
