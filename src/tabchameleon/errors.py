@@ -3,6 +3,8 @@
 import difflib
 from collections.abc import Iterable
 
+LONGEST_CHOICE = 80
+
 
 class InputError(ValueError):
     """A bad file, table or setting. The message names the cause and the fix; commands exit with status 2."""
@@ -10,8 +12,10 @@ class InputError(ValueError):
 
 def suggest(word: str, choices: Iterable[str]) -> str:
     """A sentence that offers the nearest of `choices`, or lists them."""
-    known = list(choices)
-    close = difflib.get_close_matches(word, known, n=1)
+    known = [
+        choice if len(choice) <= LONGEST_CHOICE else f"{choice[:LONGEST_CHOICE]}..." for choice in choices
+    ]
+    close = difflib.get_close_matches(word[:LONGEST_CHOICE], known, n=1)
     if close:
         return f"Did you mean {close[0]!r}?"
     return f"Choose from: {', '.join(known[:30])}{', ...' if len(known) > 30 else ''}."

@@ -12,7 +12,7 @@ from tabchameleon.analysis.scores import read_scores
 from tabchameleon.cli import app
 from tabchameleon.errors import InputError
 
-PUBLISHED = files("tabchameleon.analysis") / "published.csv"
+PUBLISHED = files("tabchameleon.study.tabular") / "published.csv"
 WIDE = "name,a,b\niris,0.5,0.25\nNA,0.75,1\n"
 LONG = "dataset,method,seed,accuracy\niris,a,0,0.25\niris,a,1,0.75\niris,b,0,0.25\niris,b,1,0.25\n"
 SCORES = {"a": {"iris": 0.5, "NA": 0.75}, "b": {"iris": 0.25, "NA": 1}}

@@ -66,8 +66,6 @@ FORMS = {
     "utf-16": CLEAN.replace(",", "\t").encode("utf-16"),
     "utf-16 without a mark": CLEAN.encode("utf-16-le"),
     "utf-16, big end first": CLEAN.encode("utf-16-be"),
-    "windows-1252": CLEAN.encode("cp1252"),
-    "two encodings": CLEAN.encode().replace("è".encode(), "è".encode("cp1252")),
     "separate accents": CLEAN.replace("ü", "u\u0308"),
     "crlf": CLEAN.replace("\n", "\r\n"),
     "cr": CLEAN.replace("\n", "\r"),
@@ -119,6 +117,11 @@ def test_every_form_gives_the_clean_table(saved, form):
     table = read_table(saved(FORMS[form]), "outcome")
     assert whole(table) == VALUES
     assert list(table.features.select_dtypes("number")) == ["age", "chol"]
+
+
+def test_windows_1252_gives_the_clean_table_and_a_warning(saved):
+    with pytest.warns(UserWarning, match="read as Windows-1252"):
+        assert whole(read_table(saved(CLEAN.encode("cp1252")), "outcome")) == VALUES
 
 
 def test_a_workbook_with_a_cover_sheet_and_a_title(tmp_path):
@@ -247,13 +250,11 @@ def test_row_names_are_not_a_predictor(saved):
         (CLEAN.replace("New York", "York, New"), "line 5: the table has 5 columns, and this row has 6"),
         (CLEAN + "52,18", "line 6: the table has 5 columns, and this row has 2"),
         (CLEAN.replace("Basel", '"Basel'), "line 3: a quote is not closed"),
-        (f"{HEADER}\nyears,mg/dl,,,\n{BODY}", "line 2, column 'age': 'years' stands above numbers"),
         (f"{HEADER}\n-,mg/dl,-,-,-\n{BODY}", "line 2, column 'chol': 'mg/dl' stands above numbers"),
         ("a;outcome\n7;x\n1,234;y\n", "line 3, column 'a': '1,234' is ambiguous"),
-        ("возраст,outcome\n1,x\n".encode("cp1251"), "Save it as UTF-8"),
         ('[{"a": 1}]', "JSON"),
         (np.random.default_rng(0).bytes(999), "is not a table"),
-        (b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1", r"old \(xls\)"),
+        (b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1", "damaged, encrypted or no workbook"),
         (b"PK\x03\x04 cut", "damaged"),
         (FORMS["gzip"][:-20], "cut short"),
         (FORMS["bzip2"][:30] + b"x" * 99, "damaged"),

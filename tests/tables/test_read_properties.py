@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tabchameleon.tables.numbers import MISSING, MISSING_AMONG_NUMBERS, parse_number, parse_numbers
-from tabchameleon.tables.reading import delimited, typed
+from tabchameleon.tables.reading import delimited, parquet
 from tabchameleon.tables.reading.read import read_frame
 from tabchameleon.tables.reading.rows import read_rows
 from tabchameleon.tables.spreadsheet import guard, unguard
@@ -55,6 +55,7 @@ def cells(frame):
     return frame.astype(object).where(frame.notna(), None).to_dict("list")
 
 
+@pytest.mark.filterwarnings("ignore:.*read as Windows-1252")
 @pytest.mark.parametrize("seed", range(100))
 def test_a_random_table_comes_back_exactly_however_it_is_saved(tmp_path, seed):
     rng = np.random.default_rng(seed)
@@ -66,9 +67,10 @@ def test_a_random_table_comes_back_exactly_however_it_is_saved(tmp_path, seed):
 @pytest.mark.parametrize("seed", range(12))
 def test_rows_do_not_depend_on_the_chunks_or_on_the_order_of_columns(tmp_path, monkeypatch, seed):
     monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 40)
-    monkeypatch.setattr(typed, "CHUNK_CELLS", 5)
+    monkeypatch.setattr(delimited, "SAMPLE_ROWS", 4)
+    monkeypatch.setattr(parquet, "CHUNK_CELLS", 5)
     rng = np.random.default_rng(seed)
-    frame = pd.concat([random_frame(rng)] * 2, ignore_index=True)
+    frame = pd.concat([random_frame(rng)] * 8, ignore_index=True)
     columns = {name: [] if column.dtype.kind == "f" else WORDS for name, column in frame.items()}
     shuffled = frame.assign(extra=1).sample(frac=1, axis=1, random_state=seed).rename(columns=str.upper)
     (shuffled.to_csv if seed % 2 else shuffled.to_parquet)(tmp_path / "t", index=False)

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from tabchameleon.cli.common import NoHeader, blaming, check_outputs, plain_warnings
+from tabchameleon.cli.common import Encoding, NoHeader, blaming, check_outputs, plain_warnings
 from tabchameleon.errors import InputError
 
 OUTPUTS = (
@@ -36,6 +36,11 @@ def compare(
         typer.Option(metavar="COL", help="A long table's column of scores, if not accuracy or loss."),
     ] = None,
     no_header: NoHeader = False,
+    where: Annotated[
+        list[str] | None,
+        typer.Option(metavar="COL=VALUE", help="Use only the rows with this value. May be repeated."),
+    ] = None,
+    encoding: Encoding = None,
 ) -> None:
     """Rank methods over data sets, test the differences, and draw critical-difference diagrams."""
     if out.exists() and not out.is_dir():
@@ -43,17 +48,21 @@ def compare(
     check_outputs((out / name for name in OUTPUTS), [scores])
     from tabchameleon.analysis.scores import read_scores
 
-    table = read_scores(scores, mode, score, lower_is_better, header=not no_header)
+    if any("=" not in condition for condition in where or ()):
+        raise InputError("--where takes a column and its value, as in --where split=test.")
+    chosen = dict(condition.split("=", 1) for condition in where or ())
+    table = read_scores(scores, mode, score, lower_is_better, not no_header, encoding=encoding, where=chosen)
 
     from tabchameleon.analysis.page import Page
     from tabchameleon.analysis.significance import add_comparison
     from tabchameleon.analysis.statistics import compare_methods
-    from tabchameleon.analysis.verdict import verdict
+    from tabchameleon.analysis.verdict import listed, verdict
 
     with blaming(scores):
         comparison = compare_methods(table, lower_is_better)
     subject = (
-        f"Comparing {table.columns.name or 'scores'}{f' in mode {mode}' if mode else ''}; "
+        f"Comparing {table.columns.name or 'scores'}{f' in mode {mode}' if mode else ''}"
+        f"{f' where {listed(where)}' if where else ''}; "
         f"{'lower' if lower_is_better else 'higher'} is better."
     )
     page = Page(out, "Comparison of methods")

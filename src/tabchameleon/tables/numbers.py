@@ -23,6 +23,7 @@ MISSING_AMONG_NUMBERS = frozenset(
 )
 """Elsewhere these can be categories."""
 
+LONGEST_NUMBER = 400  # characters; longer cells are not searched for one
 AMBIGUOUS = r"[+-]?[1-9]\d{0,2}[.,]\d{3}"  # thousands, or three decimals
 PLAIN = r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?"
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([,. '\u2019])\d{3}(\1\d{3})*(?!\1)([.,]\d+)?")
@@ -48,6 +49,8 @@ def decimal_marks(columns: Sequence[pa.Array]) -> list[DecimalMark]:
 
 def parse_number(text: str, mark: DecimalMark, strict: bool = True) -> float | None:
     """The number that a tidy cell spells, if it does."""
+    if len(text) > LONGEST_NUMBER:
+        return None
     text = unicodedata.normalize("NFKC", text).replace("\u2212", "-") if text.isprintable() else text
     text = re.sub(r"[\u00a0\u202f]", " ", text)
     if negative := re.fullmatch(r"\(([^-+]+)\)|([^-+]+)-", text):  # as accountants write them

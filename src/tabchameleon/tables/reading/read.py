@@ -1,4 +1,4 @@
-"""The one reader of table files: CSV and its relatives, xlsx, Parquet and ARFF, packed or not.
+"""The one reader of table files. docs/files.md lists the forms that it takes.
 
 What had to be guessed or left out is reported with `warnings.warn`; what cannot be told is an `InputError`.
 """
@@ -8,21 +8,36 @@ import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
+import pyarrow.compute as pc
 
 from tabchameleon.errors import InputError, suggest
-from tabchameleon.tables.names import UNNAMED, Spellings, positions
+from tabchameleon.tables.names import UNNAMED, Spellings, positions, quoted
 from tabchameleon.tables.numbers import MISSING, DecimalMark, decimal_marks
-from tabchameleon.tables.reading.delimited import read_delimited
+from tabchameleon.tables.reading import delimited
+from tabchameleon.tables.reading.arff import arff_chunks, is_arff
+from tabchameleon.tables.reading.footer import records
 from tabchameleon.tables.reading.grid import Block, Grid, Layout
-from tabchameleon.tables.reading.opening import as_text, head, open_bytes
+from tabchameleon.tables.reading.header import NUMBER_WITH_MORE
+from tabchameleon.tables.reading.opening import head, open_bytes, text_blocks
+from tabchameleon.tables.reading.parquet import parquet_chunks
+from tabchameleon.tables.reading.request import Request
+from tabchameleon.tables.reading.statistical import read_statistical, statistical_reader
 from tabchameleon.tables.reading.text_columns import TextColumn
-from tabchameleon.tables.reading.typed import arff_chunks, is_arff, parquet_chunks
 from tabchameleon.tables.reading.workbook import read_workbook
 from tabchameleon.tables.schema import noting_decimal_marks
 from tabchameleon.tables.table import Table
+
+Content: TypeAlias = pd.DataFrame | dict[str, TextColumn]
+"""A typed file's rows as a frame, or any other's as columns whose types are still open."""
+
+
+class _Typed(NamedTuple):
+    chunks: Iterator[pd.DataFrame]
+    descriptions: dict[str, str]
 
 
 def read_frame(
@@ -30,9 +45,10 @@ def read_frame(
 ) -> pd.DataFrame:
     """The whole file. Without a header, the columns are named "1", "2" and so on.
 
-    With `verbatim`, a text file's cells stay text, and none stands for missing.
+    With `verbatim`, a text file's cells stay text, none stands for missing, and no row is taken for a total
+    or a note.
     """
-    content = read_columns(Path(path), header, encoding)
+    content = read_columns(Request(Path(path), header, encoding, verbatim=verbatim))[0]
     if isinstance(content, pd.DataFrame):
         return content
     if verbatim:
@@ -53,7 +69,8 @@ def read_table(
     With no `target`, every label is missing. `numeric_target` says whether a text file's target holds
     quantities or classes; by default, numbers that seldom repeat are quantities.
     """
-    content = read_columns(Path(path), header, encoding)
+    request = Request(Path(path), header, encoding, expected=[] if target is None else [str(target)])
+    content, descriptions = read_columns(request)
     name = None if target is None else _target_column(list(content), str(target), header, path)
     labels = None if name is None else content.pop(name)
     if isinstance(labels, TextColumn):
@@ -65,11 +82,74 @@ def read_table(
         raise InputError(f"{path} has a header, but no rows. Export it again, with its rows.")
     if name is not None and labels.isna().all():
         raise InputError(f"{path} has no label in its column {name!r}. Give a file with labelled rows.")
-    row_names = f"{UNNAMED}0"
-    if row_names in features and features[row_names].is_unique:
-        warnings.warn(f"{path}: the unnamed first column only names the rows, and is left out.", stacklevel=2)
-        features = features.drop(columns=row_names)
-    return Table(features, labels)
+    features = features.drop(columns=list(_margins(features, request)))
+    return Table(features, labels, {name: text for name, text in descriptions.items() if name in features})
+
+
+def read_columns(request: Request) -> tuple[Content, dict[str, str]]:
+    """The whole file, and what it says that its columns mean."""
+    with _opened(request) as source:
+        parts, rows = [], 0
+        for part in records(source) if isinstance(source, Grid) else source.chunks:
+            parts.append(part)
+            rows += len(part.lines if isinstance(part, Block) else part)
+            request.check_size(rows, len(part.columns))
+    if not isinstance(source, Grid):
+        return _joined(parts), source.descriptions
+    _check_first_row(source.layout, parts[0])
+    columns = _columns(source.layout, Block.joined(parts), decimal_marks(parts[0].columns))
+    for column in columns.values():
+        column.check_calculated()
+        column.warn_of_thousands_points()
+    # Separators at the end of each row make a column that has neither a name nor a value.
+    unnamed = (
+        [name for name in columns if name.startswith(UNNAMED)] if request.header else list(columns)[:0:-1]
+    )
+    for name in unnamed:
+        if not pc.any(pc.not_equal(columns[name].cells, "")).as_py():
+            del columns[name]
+        elif not request.header:
+            break
+    return columns, {}
+
+
+def read_chunks(request: Request) -> Iterator[Content]:
+    """Some rows at a time, in bounded memory if the format allows. There is always at least one chunk."""
+    with _opened(request) as source:
+        if not isinstance(source, Grid):
+            yield from source.chunks
+            return
+        blocks = records(source)
+        first = next(blocks)
+        _check_first_row(source.layout, first)
+        marks = decimal_marks(first.columns)
+        yield from (_columns(source.layout, block, marks) for block in itertools.chain([first], blocks))
+
+
+@contextmanager
+def _opened(request: Request) -> Iterator[Grid | _Typed]:
+    def typed(chunks: Iterable[pd.DataFrame], descriptions: dict[str, str] | None = None) -> _Typed:
+        if request.header:
+            return _Typed(iter(chunks), descriptions or {})
+        return _Typed((chunk.set_axis(positions(chunk.shape[1]), axis=1) for chunk in chunks), {})
+
+    with open_bytes(request.path) as stream:
+        start = head(stream, 32)
+        if start.startswith(b"PAR1\x15"):  # its first structure follows; a CSV may have a column PAR1
+            yield typed(parquet_chunks(stream, request))
+        elif start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+            yield read_workbook(stream, request)
+        elif reader := statistical_reader(start):
+            frame, descriptions = read_statistical(stream, reader, request)
+            yield typed([frame], descriptions)
+        else:
+            texts = text_blocks(stream, request, delimited.BLOCK_CHARACTERS)
+            first = next(texts, "")
+            texts = itertools.chain([first], texts)
+            if is_arff(first):
+                yield typed(arff_chunks(texts, request))
+            else:
+                yield delimited.read_delimited(texts, request)
 
 
 def _inferred(columns: dict[str, TextColumn], labels: pd.Series | None = None) -> pd.DataFrame:
@@ -78,88 +158,42 @@ def _inferred(columns: dict[str, TextColumn], labels: pd.Series | None = None) -
     return noting_decimal_marks(frame, {name: column.mark for name, column in columns.items()})
 
 
-def read_columns(
-    path: Path, header: bool = True, encoding: str | None = None
-) -> pd.DataFrame | dict[str, TextColumn]:
-    """A typed file as a frame, or any other as columns whose types are still open."""
-    with _opened(path, header, encoding) as source:
-        if not isinstance(source, Grid):
-            return _joined(list(source))
-        blocks, marks = _blocks(source)
-        columns = _columns(source.layout, Block.joined(list(blocks)), marks)
-    for column in columns.values():
-        column.warn_of_thousands_points()
-    # Separators at the end of each row make a column that has neither a name nor a value.
-    unnamed = [name for name in columns if name.startswith(UNNAMED)] if header else list(columns)[:0:-1]
-    for name in unnamed:
-        if not any(columns[name].cells.unique().to_pylist()):
-            del columns[name]
-        elif not header:
-            break
-    return columns
+def _margins(features: pd.DataFrame, request: Request) -> Iterator[str]:
+    """The unnamed columns that are no predictors: the rows' names, and remarks beside a few rows."""
+    for name in features.columns:
+        if name == f"{UNNAMED}0" and features[name].is_unique:
+            request.warn("the unnamed first column only names the rows, and is left out.")
+            yield name
+        elif name.startswith(UNNAMED) and 2 * features[name].count() < len(features):
+            request.warn(f"column {name!r} has no name and is mostly empty, like remarks. It is left out.")
+            yield name
 
 
-def read_chunks(
-    path: Path, header: bool = True, encoding: str | None = None
-) -> Iterator[pd.DataFrame | dict[str, TextColumn]]:
-    """Like `read_columns`, some rows at a time, in bounded memory. There is always at least one chunk."""
-    with _opened(path, header, encoding) as source:
-        if not isinstance(source, Grid):
-            yield from source
-            return
-        blocks, marks = _blocks(source)
-        yield from (_columns(source.layout, block, marks) for block in blocks)
-
-
-@contextmanager
-def _opened(path: Path, header: bool, encoding: str | None) -> Iterator[Grid | Iterator[pd.DataFrame]]:
-    def named(chunks: Iterator[pd.DataFrame]) -> Iterator[pd.DataFrame]:
-        return chunks if header else (chunk.set_axis(positions(chunk.shape[1]), axis=1) for chunk in chunks)
-
-    with open_bytes(path) as stream:
-        start = head(stream, 8)
-        if start.startswith(b"PAR1\x15"):  # its first structure follows; a CSV may have a column PAR1
-            yield named(parquet_chunks(stream, path))
-        elif start.startswith(b"PK\x03\x04"):
-            yield read_workbook(stream, path, header)
-        elif start.startswith(b"\xd0\xcf\x11\xe0"):
-            raise InputError(f"{path} is an old (xls) or encrypted workbook. Save it as plain xlsx or CSV.")
-        elif is_arff(text := as_text(stream, path, encoding)):
-            yield named(arff_chunks(text, path))
-        else:
-            yield read_delimited(text, path, header)
-
-
-def _blocks(grid: Grid) -> tuple[Iterator[Block], list[DecimalMark]]:
-    """At least one block, and each column's decimal mark, which the first block decides for all."""
-    first = next(grid.blocks, None) or grid.layout.block_of_rows([])
-    marks = decimal_marks(first.columns)
-    top = Block([column[:50] for column in first.columns], first.lines[:50])
-    _check_first_row(grid.layout, _columns(grid.layout, top, ["."] * len(marks)).values())
-    return itertools.chain([first], grid.blocks), marks
-
-
-def _check_first_row(layout: Layout, columns: Iterable[TextColumn]) -> None:
-    """A first row with words where every other row has numbers is part of a header, not a record."""
-    odd = []
-    for column in columns:
+def _check_first_row(layout: Layout, block: Block) -> None:
+    """A first row with words where every other row has numbers may be part of a header, not a record."""
+    if layout.request.verbatim or not layout.request.skip_subheaders:
+        return
+    odd, path = [], layout.request.path
+    for name, cells in zip(layout.names, block.columns, strict=True):
+        column = TextColumn(path, name, cells[:50], block.lines[:50], ".")
         numbers, is_text = column.parsed()
-        if len(numbers) < 3 or not np.isnan(numbers[0]):
+        if len(numbers) < 3 or not np.isnan(numbers[0]) or NUMBER_WITH_MORE.search(cells[0].as_py()):
             return
-        if column.cells[0].as_py() not in MISSING and not is_text[1:].any() and not np.isnan(numbers).all():
+        if cells[0].as_py() not in MISSING and not is_text[1:].any() and not np.isnan(numbers).all():
             odd.append((column, is_text))
     if len(odd) > 1:
         fix = "Remove that row of units or names." if layout.header else "Leave out --no-header."
         for column, is_text in odd:
             if is_text[0]:
-                raise InputError(f"{layout.path}, {column.place(is_text)} stands above numbers. {fix}")
-        doubt = f"line {column.lines[0]} has no number, and counts as a record with missing values"
-        warnings.warn(f"{layout.path}, {doubt}. If it is a row of units, remove it.", stacklevel=2)
+                raise InputError(f"{path}, {column.place(is_text)} stands above numbers. {fix}")
+        doubt = f"line {block.lines[0]} has no number, and counts as a record with missing values"
+        layout.request.warn(f"{doubt}. If it is a row of units, remove it.")
 
 
 def _columns(layout: Layout, block: Block, marks: list[DecimalMark]) -> dict[str, TextColumn]:
     parts = zip(layout.names, block.columns, marks, strict=True)
-    return {name: TextColumn(layout.path, name, cells, block.lines, mark) for name, cells, mark in parts}
+    path = layout.request.path
+    return {name: TextColumn(path, name, cells, block.lines, mark) for name, cells, mark in parts}
 
 
 def _joined(chunks: list[pd.DataFrame]) -> pd.DataFrame:
@@ -172,7 +206,7 @@ def _target_column(names: list[str], target: str, header: bool, path: Path | str
     if header:
         if (name := Spellings(names).find(target)) is None:
             raise InputError(
-                f"{path} has no column {target!r}. {suggest(target, names)} "
+                f"{path} has no column {quoted(target)}. {suggest(target, names)} "
                 "If the file has no header, pass --no-header and give the target's position."
             )
         if (repeat := f"{name} (2)") in names:
@@ -182,6 +216,6 @@ def _target_column(names: list[str], target: str, header: bool, path: Path | str
     if target not in places:
         raise InputError(
             f"Without a header the target is a position: 1 to {len(names)} in {path}, or -1 for the last. "
-            f"It cannot be {target!r}."
+            f"It cannot be {quoted(target)}."
         )
     return places[target]

@@ -9,10 +9,11 @@ import numpy as np
 import pandas as pd
 
 from tabchameleon.errors import InputError, suggest
-from tabchameleon.tables.columns import Column, describe, spell
+from tabchameleon.tables.columns import EMPTY, Column, describe, spell_cells
 from tabchameleon.tables.names import Name, Spellings, find_names, listed, positions, quoted
 from tabchameleon.tables.numbers import DecimalMark, ambiguous_cells, parse_numbers
 from tabchameleon.tables.reading.read import read_chunks
+from tabchameleon.tables.reading.request import Request
 from tabchameleon.tables.reading.text_columns import TextColumn
 from tabchameleon.tables.schema import RawTable
 
@@ -27,21 +28,26 @@ def read_rows(
     unused: Collection[Name] = (),
     *,
     keep: Sequence[str] = (),
+    optional: Collection[Name] = (),
     encoding: str | None = None,
 ) -> Iterator[pd.DataFrame]:
     """Chunks with exactly these columns, found whatever their order, letter case and spacing in the file.
 
     `columns` are a model's, or each name's categories (none if it is numeric). They fix how a cell is read,
-    whichever rows are around it. Those that are left out, or `unused`, may be absent and come back empty.
+    whichever rows are around it. Those that are left out, or `unused`, come back empty, and so do
+    `optional` ones that are absent.
+
     After them come the columns to `keep`, as they were typed. Take those by position: a name may repeat.
     """
     if isinstance(columns, Mapping):
         columns = [Column(name, tuple(levels), worded=bool(levels)) for name, levels in columns.items()]
-    chunks = read_chunks(path, header, encoding)
-    first = next(chunks)
     names = [column.name for column in columns]
+    worded = [str(column.name) for column in columns if column.worded]
+    chunks = read_chunks(Request(path, header, encoding, list(map(str, names)), worded=worded, streamed=True))
+    first = next(chunks)
     found = find_names(names, list(first)) if header else _by_position(list(first), names, path)
     needed = [column for column in columns if not column.left_out and column.name not in unused]
+    needed = [column for column in needed if column.name in found or column.name not in optional]
     _check_found(needed, found, list(first), path)
     kept = [_kept_name(name, list(first), path) for name in keep]
     readers = [_ColumnReader(column, first[found[column.name]]) for column in needed]
@@ -59,16 +65,16 @@ def read_rows_like(
 ) -> pd.DataFrame:
     """A whole file with the columns of `features`, read as those were."""
     table = RawTable.of(features)
-    columns = []
-    for name, cells in zip(table.names, table.vectors, strict=True):
-        if cells.dtype.kind in "fiu":
-            column = describe(name, cells, False, table.decimal_marks.get(name, ""))
-        else:  # text stays text, also where these few rows make it look like an identifier
-            words = tuple(sorted({spell(value) for value in pd.unique(cells[~pd.isna(cells)])}))
-            column = Column(name, words, worded=True, decimal=table.decimal_marks.get(name, ""))
+    columns, optional, empty = [], set[Name](), set[Name]()
+    for name, cells, declared in zip(table.names, table.vectors, table.categorical, strict=True):
+        column = describe(name, cells, declared, table.decimal_marks.get(name, ""))
+        if column.left_out:  # more rows may show that it is of use after all
+            (empty if column.left_out == EMPTY else optional).add(name)
+        if cells.dtype.kind not in "fiu":  # text stays text, whatever these few rows make of it
+            column = replace(column, levels=tuple(spell_cells(cells)[1]), worded=True)
         columns.append(replace(column, left_out=""))
-    empty = [name for name, cells in zip(table.names, table.vectors, strict=True) if pd.isna(cells).all()]
-    return pd.concat(read_rows(path, columns, header, empty, encoding=encoding), ignore_index=True)
+    chunks = read_rows(path, columns, header, empty, optional=optional, encoding=encoding)
+    return pd.concat(chunks, ignore_index=True)
 
 
 class _ColumnReader:
@@ -84,6 +90,7 @@ class _ColumnReader:
     def read(self, cells: pd.Series | TextColumn) -> pd.Series:
         if not isinstance(cells, TextColumn):
             return self._respelled(cells) if self.column.levels else cells
+        cells.check_calculated()
         if self.column.levels:
             return self._respelled(replace(cells, mark=self._shown or self.column.decimal).words())
         if self._mark is None:
@@ -124,7 +131,10 @@ class _ColumnReader:
 
 
 def _as_typed(cells: pd.Series | TextColumn) -> pd.Series:
-    return cells.verbatim() if isinstance(cells, TextColumn) else cells
+    if not isinstance(cells, TextColumn):
+        return cells
+    cells.check_calculated()
+    return cells.verbatim()
 
 
 def _kept_name(name: str, names: list[str], path: Path) -> str:

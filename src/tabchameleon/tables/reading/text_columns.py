@@ -4,9 +4,8 @@ import math
 import re
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -16,7 +15,7 @@ import pyarrow.compute as pc
 from tabchameleon.errors import InputError
 from tabchameleon.records import Array
 from tabchameleon.tables.columns import CODE, FEW_NUMBERS, FEW_VALUES, STRAY_SHARE, are_codes, is_numeric
-from tabchameleon.tables.names import folded, tidy
+from tabchameleon.tables.names import folded, quoted, tidy
 from tabchameleon.tables.numbers import (
     AMBIGUOUS,
     MISSING,
@@ -26,6 +25,7 @@ from tabchameleon.tables.numbers import (
     parse_number,
     parse_numbers,
 )
+from tabchameleon.tables.reading.archive import UNCALCULATED
 
 WITH_UNIT = r"[+-]?[\d.,]+ ?[\pL°/]+"
 BOOLEANS = {"true": "True", "false": "False"}
@@ -123,24 +123,27 @@ class TextColumn:
     def verbatim(self) -> pd.Series:
         return self._mapped(lambda word: word)
 
-    def before(self, sign: str) -> Self:
-        """Each cell without `sign` and what follows it."""
-        starts = pc.list_element(pc.split_pattern(self.cells, sign), 0)
-        return replace(self, cells=pc.utf8_trim_whitespace(starts))
+    def check_calculated(self) -> None:
+        if pc.any(is_formula := pc.equal(self.cells, UNCALCULATED)).as_py():
+            line = self.lines[is_formula.to_numpy(zero_copy_only=False).argmax()]
+            raise InputError(
+                f"{self.path}, line {line}, column {quoted(self.name)} has a formula without a stored "
+                "result. Open the workbook in a spreadsheet and save it, so that it is calculated."
+            )
 
     def place(self, mask: Array) -> str:
         """Names the first of the masked cells."""
         row = int(mask.argmax())
-        return f"line {self.lines[row]}, column {self.name!r}: {self.cells[row].as_py()[:60]!r}"
+        return f"line {self.lines[row]}, column {quoted(self.name)}: {quoted(self.cells[row].as_py())}"
 
     def warn_of_strays(self, is_text: Array) -> None:
         self._warn(f"{self.place(is_text)} is not a number. It counts as missing, as do any others like it.")
 
     def warn_of_thousands_points(self) -> None:
         """For 987 beside 1.234, in a file that does not show which mark is decimal."""
-        if not self.mark and pc.any(matches(self.cells, r"\d{3}")).as_py():
+        if not self.mark and pc.any(pc.match_substring(self.cells, ".")).as_py():
             doubtful = pc.and_(matches(self.cells, AMBIGUOUS), pc.match_substring(self.cells, "."))
-            if pc.any(doubtful).as_py():
+            if pc.any(doubtful).as_py() and pc.any(matches(self.cells, r"\d{3}")).as_py():
                 where = self.place(doubtful.to_numpy(zero_copy_only=False))
                 self._warn(f"{where} was read with a decimal point. If points mark thousands, remove them.")
 
@@ -171,10 +174,11 @@ class TextColumn:
         spellings: dict[str, list[str]] = {}
         for word in column.dropna().unique():
             spellings.setdefault(folded(word).removesuffix("."), []).append(word)
-        if twins := [" and ".join(map(repr, words)) for words in spellings.values() if len(words) > 1]:
+        if twins := [" and ".join(map(quoted, words[:4])) for words in spellings.values() if len(words) > 1]:
             self._warn(
-                f"column {self.name!r} has values that differ only in letter case, spacing or a full stop: "
-                f"{'; '.join(twins[:5])}. They are kept apart. If they mean the same, spell them alike."
+                f"column {quoted(self.name)} has values that differ only in letter case, spacing or a full "
+                f"stop: {'; '.join(twins[:5])}. They are kept apart. If they mean the same, spell them "
+                "alike."
             )
         return column
 

@@ -1,0 +1,196 @@
+"""Rows of a grid that are no records: totals and footnotes."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from functools import cached_property
+
+import numpy as np
+import pyarrow.compute as pc
+
+from tabchameleon.records import Array
+from tabchameleon.tables.names import folded, quoted
+from tabchameleon.tables.numbers import decimal_marks, parse_numbers
+from tabchameleon.tables.reading.grid import Block, Grid
+from tabchameleon.tables.reading.header import COLUMNS_TO_COMPARE, SAMPLE_ROWS, Values, is_missing, is_number
+
+MAX_FOOTER_ROWS = 30
+MAX_SUBTOTALS = 1000  # in a block; a word that comes more often is a category
+ROWS_TO_TELL_A_SUM = 4
+ROWS_TO_TRUST_A_WORD = 1000
+"""A last row called Total is one if no other of so many rows is. Then the sums need not be checked."""
+TOLERANCE = 0.005  # relative: totals are often rounded
+
+SUMMARY = re.compile(
+    r"((grand|sub|overall|column)[ -]?)?"
+    r"(total[es]?|totaal|totalt|sum|summ[ae]|somm[ae]|suma|gesamt(summe|ergebnis)?|insgesamt|razem|celkem"
+    r"|итого|всего|合计|总计|合計|all|overall|mean|average|avg|median|mittelwert|durchschnitt|moyenne|promedio"
+    r"|min(imum)?|max(imum)?|count|sd|std|st(an)?d(ard)?\.? ?dev(iation)?)"
+    r"( général| general)?[.:]?( ?\(.*\))?"
+    r"|(sub)?total\b.*|.* (sub)?total"
+)
+NOTE = re.compile(r"[*†‡#©(\[¹²³-].*|.*:(\s.*)?|(\S+\s+){3}.*|.*\s.*\.", re.DOTALL)
+
+
+def records(grid: Grid) -> Iterator[Block]:
+    """The grid's blocks, at least one, without the rows that are no records."""
+    # The last two go as one, so that the whole footer is there, and records to tell it by.
+    held: list[Block] = []
+    for block in grid.blocks:
+        held.append(block)
+        if len(held) > 2:
+            yield _cleared(held.pop(0), grid, is_last=False)
+    yield _cleared(Block.joined(held or [grid.layout.block_of_rows([])]), grid, is_last=True)
+
+
+def _cleared(block: Block, grid: Grid, is_last: bool) -> Block:
+    layout = grid.layout
+    if not layout.request.verbatim and layout.width > 1:
+        rows = _Rows(block)
+        found = rows.subtotals() | (rows.footer() if is_last else {})
+        for row, kind in sorted(found.items())[:3]:
+            text = next(filter(None, rows.cells(row)), "")
+            layout.request.warn(f"line {block.lines[row]}, {quoted(text)} is {kind}, and is left out.")
+        if len(found) > 3:
+            layout.request.warn(f"{len(found) - 3} more summaries or notes are left out.")
+        block = block.without(np.isin(np.arange(len(block.lines)), list(found)))
+    layout.check_fit(block)
+    return block
+
+
+class _Rows:
+    """A block, seen by its first columns."""
+
+    def __init__(self, block: Block) -> None:
+        self._block, self._columns = block, block.columns[:COLUMNS_TO_COMPARE]
+
+    def cells(self, row: int) -> list[str]:
+        return [column[row].as_py() for column in self._columns]
+
+    def footer(self) -> dict[int, str]:
+        """The last rows, as far up as they are notes or summaries."""
+        count, found = len(self._block.lines), {}
+        tail = range(count - 1, max(count - 1 - MAX_FOOTER_ROWS, 0), -1)
+        # The sums are of the records, which end where the rows that may be a footer begin.
+        suspects = {row for row in tail if self._summary_word(row) is not None or self._is_note(row)}
+        for row in tail:
+            end = next(end for end in range(row, -1, -1) if end - 1 not in suspects)
+            if self._is_summary(row, end):
+                found[row] = "a summary"
+            elif self._is_note(row):
+                found[row] = "a note"
+            else:
+                break
+        return found
+
+    def subtotals(self) -> dict[int, str]:
+        """Rows called a total anywhere, if they add up the rows since the last, or all the others."""
+        named = np.flatnonzero(
+            np.any(
+                [_is(pc.match_substring(c, w)) for c in self._columns[:2] for w in ("otal", "OTAL")], axis=0
+            )
+        )
+        found, start = {}, 0
+        for row in named.tolist() if len(named) <= MAX_SUBTOTALS else ():
+            above = slice(start, row) if row else slice(1, None)
+            if self._summary_word(row) is not None and self._agrees(row, above, sums_only=True):
+                found[row], start = "a summary", row + 1
+        return found
+
+    def _is_summary(self, row: int, end: int) -> bool:
+        cells, place = self.cells(row), self._summary_word(row)
+        others = [
+            c
+            for n, c in enumerate(cells)
+            if self._usual[n].kind != "numbers" and n != place and self._used(n)
+        ]
+        blank = all(map(is_missing, others))
+        if place is None:  # no word, or one in a language that is not listed
+            strange = all(
+                is_missing(c) or self._is_alone(row, n) for n, c in enumerate(cells) if not is_number(c)
+            )
+            numbers = sum(map(is_number, cells))
+            return (
+                strange
+                and end >= ROWS_TO_TELL_A_SUM
+                and numbers > (not others)
+                and self._agrees(row, slice(end), True)
+            )
+        if not self._is_alone(row, place):
+            return False
+        out_of_place = self._usual[place].kind == "numbers" or (blank and bool(others))
+        in_every_column = bool(others) and all(cell == cells[place] for cell in others)
+        # With its other words filled in, a row called Average may well be a record near the mean.
+        return (
+            out_of_place
+            or in_every_column
+            or (blank and end >= ROWS_TO_TRUST_A_WORD)
+            or self._agrees(row, slice(end), sums_only=not blank)
+        )
+
+    def _is_note(self, row: int) -> bool:
+        cells, lines = self.cells(row), self._block.lines
+        filled = [place for place, cell in enumerate(cells) if cell]
+        is_misfit = lines[row] in self._block.misfits
+        if not filled or (len(filled) > 1 and not is_misfit) or not self._is_alone(row, filled[0]):
+            return False
+        text = cells[filled[0]][:1000]
+        if is_missing(text) or is_number(text) or (filled[0] > 0 and self._used(filled[0] - 1)):
+            return False
+        set_apart = row > 0 and lines[row] > lines[row - 1] + 1 and lines[row - 1] - lines[0] == row - 1
+        if len(filled) > 1:  # a sentence with separators in it, unless it is a record that was cut short
+            return bool(NOTE.fullmatch(text)) or (set_apart and not any(map(is_number, cells)))
+        among_numbers = self._usual[filled[0]].kind == "numbers" and len(text.split()) > 1
+        like_the_others = sum(bool(NOTE.fullmatch(cell[:1000])) for cell in self._usual[filled[0]].counts)
+        is_prose = bool(NOTE.fullmatch(text)) and 2 * like_the_others <= self._usual[filled[0]].counts.total()
+        return is_prose or among_numbers or set_apart or (is_misfit and len(text.split()) > 1)
+
+    def _summary_word(self, row: int) -> int | None:
+        """The place of the row's first word, if that is one like Total."""
+        for place, column in enumerate(self._columns):
+            if not is_missing(cell := column[row].as_py()) and re.search(r"[^\W\d]", cell):
+                return place if len(cell) < 100 and SUMMARY.fullmatch(folded(cell)) else None
+        return None
+
+    def _is_alone(self, row: int, place: int) -> bool:
+        column = self._columns[place]
+        return bool(pc.sum(pc.equal(column, column[row])).as_py() == 1)
+
+    def _used(self, place: int) -> bool:
+        counts = self._usual[place].counts
+        return 2 * counts[""] < counts.total()
+
+    def _agrees(self, row: int, above: slice, sums_only: bool) -> bool:
+        """Whether most of the row's numbers are the sums, or one other statistic, of the rows `above`."""
+        agreeing, compared = Counter[str](), 0
+        for numbers in self._numbers:
+            values = numbers[above][np.isfinite(numbers[above])]
+            if np.isfinite(numbers[row]) and len(values) > 1:
+                compared += 1
+                with np.errstate(all="ignore"):
+                    # A sum that a single row reaches, as in a column of zeros, shows nothing.
+                    found = {"sum": values.sum() if abs(values.sum()) > np.abs(values).max() else np.nan}
+                    if not sums_only:
+                        found |= {
+                            "mean": values.mean(),
+                            "median": np.median(values),
+                            "sd": values.std(ddof=1),
+                        }
+                        found |= {"min": values.min(), "max": values.max(), "count": len(values)}
+                    agreeing.update(
+                        k for k, v in found.items() if abs(numbers[row] - v) <= TOLERANCE * abs(v)
+                    )
+        return 2 * max(agreeing.values(), default=0) > compared
+
+    @cached_property
+    def _usual(self) -> list[Values]:
+        return [Values(Counter(column[:SAMPLE_ROWS].to_pylist())) for column in self._columns]
+
+    @cached_property
+    def _numbers(self) -> list[Array]:
+        marks = decimal_marks([column[-SAMPLE_ROWS:] for column in self._columns])
+        return [parse_numbers(c, mark or ".")[0] for c, mark in zip(self._columns, marks, strict=True)]
+
+
+def _is(mask: object) -> Array:
+    return np.asarray(mask, bool)

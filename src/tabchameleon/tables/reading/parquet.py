@@ -1,0 +1,74 @@
+"""Parquet, which declares its types. Its names and values are taken as they are."""
+
+import re
+from collections.abc import Iterator
+from typing import IO
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet
+
+from tabchameleon.errors import InputError
+from tabchameleon.tables.names import distinct, quoted
+from tabchameleon.tables.reading.request import Request, brief
+
+CHUNK_CELLS = 1_000_000
+BYTES = (pa.types.is_binary, pa.types.is_large_binary, pa.types.is_fixed_size_binary, pa.types.is_binary_view)
+
+
+def parquet_chunks(stream: IO[bytes], request: Request) -> Iterator[pd.DataFrame]:
+    try:
+        # Unbuffered, a whole row group would be read at once.
+        file = pyarrow.parquet.ParquetFile(
+            stream, buffer_size=1 << 16, pre_buffer=False, page_checksum_verification=True
+        )
+        schema = file.schema_arrow
+        request.check_size(file.metadata.num_rows, len(schema))
+        rows = CHUNK_CELLS // max(len(schema), 1) + 1
+        kept = _parquet_columns(schema, request)
+        names = distinct([re.sub(r"^__index_level_\d+__$", "", schema[place].name) for place in kept])
+        batches = (
+            file.iter_batches(rows, use_threads=False) if file.metadata.num_rows else [schema.empty_table()]
+        )
+        for batch in batches:
+            batch.validate(full=True)  # damage that no checksum caught must not reach pandas
+            columns = [_plain(batch.column(place), request) for place in kept]
+            # As floats, long identifiers beside a missing one would lose digits.
+            exact = {pa.int64(): pd.Int64Dtype(), pa.int32(): pd.Int32Dtype()} if request.streamed else {}
+            yield pa.table(columns, names=names).to_pandas(types_mapper=exact.get)
+    except InputError:
+        raise
+    except (pa.ArrowException, OSError, ValueError, KeyError) as error:
+        raise InputError(
+            f"{request.path} is a damaged Parquet file ({brief(error)}). Copy it again."
+        ) from error
+
+
+def _plain(column: pa.Array, request: Request) -> pa.Array:
+    """Decimals as floats, and text that was stored as bytes as text."""
+    if pa.types.is_decimal(column.type):
+        return column.cast(pa.float64())
+    is_category = pa.types.is_dictionary(column.type)
+    if not any(test(column.type.value_type if is_category else column.type) for test in BYTES):
+        return column
+    encoded = column if is_category else column.cast(pa.large_binary()).dictionary_encode()
+    if isinstance(encoded, pa.ChunkedArray):  # of a table without rows
+        encoded = encoded.combine_chunks()
+    stored, encoding = encoded.dictionary.to_pylist(), request.encoding or "utf-8"
+    words = [word.decode(encoding, "backslashreplace") for word in stored]
+    if words != [word.decode(encoding, "ignore") for word in stored]:
+        request.warn(f"some of its bytes are not {encoding}. If they are text, pass --encoding.")
+    text = pa.array(words, pa.string()).take(encoded.indices)
+    return text.dictionary_encode() if is_category else text
+
+
+def _parquet_columns(schema: pa.Schema, request: Request) -> list[int]:
+    """The columns to read: pandas' index first, unless it just numbers the rows."""
+    index = (schema.pandas_metadata or {}).get("index_columns", [])
+    kept = []
+    for place, field in enumerate(schema):
+        if pa.types.is_nested(field.type):
+            request.warn(f"column {quoted(field.name)} holds lists or records, and is left out.")
+        elif not (field.name.startswith("__index_level_") and pa.types.is_integer(field.type)):
+            kept.append(place)
+    return sorted(kept, key=lambda place: schema[place].name not in index)
