@@ -11,6 +11,7 @@ from tabchameleon.cli.evaluate import evaluate
 from tabchameleon.cli.init import init
 from tabchameleon.cli.learn import learn
 from tabchameleon.cli.predict import predict
+from tabchameleon.cli.validate import validate
 from tabchameleon.errors import InputError
 
 app = typer.Typer(
@@ -22,6 +23,7 @@ app = typer.Typer(
 app.command()(learn)
 app.command()(adapt)
 app.command()(predict)
+app.command()(validate)
 app.command()(evaluate)
 app.command()(compare)
 app.command()(init)

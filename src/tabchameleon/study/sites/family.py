@@ -9,7 +9,7 @@ import pandas as pd
 
 from tabchameleon.errors import InputError, suggest
 from tabchameleon.records import Array, Record
-from tabchameleon.tables.columns import spell
+from tabchameleon.tables.columns import FEW_VALUES, spell
 from tabchameleon.tables.names import Spellings, folded, listed, quoted
 from tabchameleon.tables.table import Table
 
@@ -20,8 +20,7 @@ TrueMap = dict[str, dict[str, str]]
 NEGATIVE, POSITIVE = "no", "yes"
 FEWEST_ROWS = 8
 """Half of a site's rows are kept for scoring, and a score on fewer than four says nothing."""
-MOST_NUMBERED_CLASSES = 12
-"""With no task given, a target with more distinct numbers than this is a quantity."""
+MOST_CLASSES = 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,11 +98,17 @@ class Family:
         if not all(source_names(site, list(tables), groups) for site in tables):
             raise InputError("Leaving a site out needs two or more sites, in two or more groups if any.")
         labels = {site: _spelled(table.target) for site, table in tables.items()}
+        sites, notes = [], []
         if task == "auto":
             task = _task_of(list(labels.values()))
+            numbers = pd.to_numeric(pd.concat(labels.values()), errors="coerce").nunique()
+            if task == "classification" and numbers > FEW_VALUES:
+                notes.append(
+                    f"The target's {numbers} numbers count as classes. "
+                    "If it is a quantity, set the task to regression."
+                )
         if task == "classification":
             labels = _spelled_alike(labels)
-        sites, notes = [], []
         for site, table in tables.items():
             target, reasons = (_classes if task == "classification" else _quantities)(site, labels[site])
             kept = target.notna().to_numpy()
@@ -151,13 +156,17 @@ def _spelled(target: pd.Series) -> pd.Series:
 
 
 def _task_of(labels: Sequence[pd.Series]) -> Task:
-    numbers = [pd.to_numeric(pd.Series(site.dropna().unique()), errors="coerce") for site in labels]
-    # A few words among many numbers, such as "unknown", do not make classes of the numbers.
-    is_quantity = (
-        site.notna().mean() >= 0.8 and (site.count() > MOST_NUMBERED_CLASSES or (site % 1 > 0).sum() > 2)
-        for site in numbers
-    )
-    return "regression" if any(is_quantity) else "classification"
+    return "regression" if any(map(_is_quantity, labels)) else "classification"
+
+
+def _is_quantity(labels: pd.Series) -> bool:
+    """Numbers that have fractions, or that are too many or too rare to be classes."""
+    counts = labels.value_counts()
+    numbers = pd.Series(pd.to_numeric(counts.index, errors="coerce"))
+    if not numbers.notna().mean() >= 0.8:  # a word such as "unknown" does not make classes of many numbers
+        return False
+    mostly_single = len(counts) > FEW_VALUES and (counts == 1).mean() > 0.5
+    return bool((numbers % 1 > 0).sum() > 2 or len(counts) > MOST_CLASSES or mostly_single)
 
 
 def _spelled_alike(labels: Mapping[str, pd.Series]) -> dict[str, pd.Series]:

@@ -11,6 +11,8 @@ from tabchameleon.study.sites.report.outcomes import TITLES, Outcomes, averaged,
 from tabchameleon.study.sites.scoring import CONFIDENT, INTERVAL_LEVEL, SMALLEST_PROBABILITY
 
 CANNOT = "cannot"
+MOST_RANKINGS = 4
+"""With more counts of labels than this, only the usual one is ranked: each ranking fills a screen."""
 MAP_TITLES = {
     "map_precision": "Precision",
     "map_recall": "Recall",
@@ -171,7 +173,7 @@ def add_map(page: Page, outcomes: Outcomes) -> None:
 
 
 def add_tests(page: Page, outcomes: Outcomes) -> None:
-    for count in outcomes.counts:
+    for count in outcomes.counts if len(outcomes.counts) <= MOST_RANKINGS else [outcomes.usual_count]:
         wide = _flat(outcomes.by_site(count)).dropna(how="all")
         complete = wide.dropna(axis=1)
         if len(complete.columns) < 2:

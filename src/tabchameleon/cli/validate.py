@@ -1,0 +1,116 @@
+"""`chameleon validate`."""
+
+import itertools
+import textwrap
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from tabchameleon.cli.common import Encoding, NoHeader, check_outputs, plain_warnings, tell
+from tabchameleon.errors import InputError
+
+if TYPE_CHECKING:
+    from tabchameleon.tables.table import Table
+
+OUTPUTS = ("index.html", "results.csv", "metrics.json", "curves.csv")
+MOST_DRAWS = 1000
+
+
+@plain_warnings()
+def validate(
+    sources: Annotated[list[Path], typer.Argument(help="Labelled tables, one for each site.")],
+    target: Annotated[list[str], typer.Option(metavar="COL", help="The column of labels.")],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the report.")],
+    task: Literal["auto", "classification", "regression"] = "auto",
+    label_count: Annotated[
+        list[int] | None,
+        typer.Option(
+            metavar="N",
+            min=0,
+            help="A number of labelled rows to try; repeat it for more. By default "
+            "0, 10, 20, 50, 100 and 200, as far as the sites can spare them.",
+        ),
+    ] = None,
+    goal: Annotated[
+        float | None,
+        typer.Option(
+            metavar="SCORE", help="The AUC that you need, or the rank correlation for a numeric target."
+        ),
+    ] = None,
+    draws: Annotated[
+        int, typer.Option(metavar="N", min=1, max=MOST_DRAWS, help="How often the labelled rows are drawn.")
+    ] = 10,
+    no_header: NoHeader = False,
+    encoding: Encoding = None,
+) -> None:
+    """Tell whether transfer helps on your sites, and how many labels a new one needs.
+
+    Each source is left out in turn, and treated as new.
+    """
+    if len(sources) < 2:
+        raise InputError("Leaving a site out needs two or more sources. Give a file for each site.")
+    if len(target) not in (1, len(sources)):
+        raise InputError(f"Give --target once, or once for each of the {len(sources)} sources.")
+    if 1 in (label_count or ()):
+        raise InputError("Nothing can be learned from one label. Give --label-count 0, or 2 and more.")
+    if goal is not None and not 0 < goal <= 1:
+        raise InputError(f"--goal is an AUC or a correlation, above 0 and at most 1. It cannot be {goal:g}.")
+    if out.exists() and not out.is_dir():
+        raise InputError(f"{out} is a file. Give --out the name of a folder.")
+    check_outputs([out / name for name in OUTPUTS], sources)
+    from tabchameleon.tables.reading.read import read_table
+
+    numeric = None if task == "auto" else task == "regression"
+    targets = target * (len(sources) // len(target))
+    tables = [
+        read_table(path, name, not no_header, encoding=encoding, numeric_target=numeric)
+        for path, name in zip(sources, targets, strict=True)
+    ]
+    _refuse_copies(sources, tables)
+
+    from tabchameleon.progress import progress_bar
+    from tabchameleon.study.sites.family import Family
+    from tabchameleon.study.sites.profile import METHODS, USUAL_METHODS
+    from tabchameleon.study.sites.report.answer import answer
+    from tabchameleon.study.sites.report.page import protocol, write_report
+    from tabchameleon.study.sites.validating import label_counts, leave_each_out
+
+    family = Family.of("sources", dict(zip(_site_names(sources), tables, strict=True)), task)
+    for note in family.notes:
+        tell(f"Warning: {note}")
+    methods = [METHODS[name]() for name in USUAL_METHODS]
+    counts = sorted(set(label_count)) if label_count else label_counts(family)
+    out.mkdir(parents=True, exist_ok=True)  # so that a folder that cannot be made costs no waiting
+    with progress_bar("Leaving each site out") as advance:
+        outcomes = leave_each_out(
+            family, {method.title(family.task): method for method in methods}, counts, draws, advance
+        )
+    sentences = answer(outcomes, goal)
+    facts = {
+        site.name: f"{path}: {len(site.target):,} labelled rows, {site.features.shape[1]:,} columns, "
+        + (f"{len(site.classes)} classes" if site.classes else "a numeric target")
+        for path, site in zip(sources, family.sites, strict=True)
+    }
+    remarks = [*family.notes, *protocol(draws, 1)]
+    page = write_report(
+        out, "Does transfer help on these sites?", [outcomes], remarks, facts, answer=sentences
+    )
+    for sentence in [*sentences, *outcomes.shortfalls()]:
+        print(textwrap.fill(sentence, 100, break_long_words=False, break_on_hyphens=False), end="\n\n")
+    print(f"The report is {page}")
+
+
+def _site_names(sources: Sequence[Path]) -> list[str]:
+    stems = [path.stem for path in sources]
+    return stems if len(set(stems)) == len(stems) else list(map(str, sources))
+
+
+def _refuse_copies(sources: Sequence[Path], tables: Sequence["Table"]) -> None:
+    for (path, table), (other_path, other) in itertools.combinations(zip(sources, tables, strict=True), 2):
+        if table.features.equals(other.features):
+            raise InputError(
+                f"{path} and {other_path} have the same rows, so each would be scored on what the prior "
+                "learned from. Give each site once."
+            )

@@ -1,0 +1,77 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from typer.testing import CliRunner
+
+from tabchameleon.cli import app
+from tabchameleon.errors import InputError
+from tabchameleon.study.sites.report import sections
+from tests.support.sites import clinic, write_clinics
+
+TWO = "north.csv south.csv --target outcome --out report"
+
+
+def validate(command, *more):
+    result = CliRunner().invoke(app, ["validate", *command.split(), *more], catch_exceptions=False)
+    assert result.exit_code == 0, result.output
+    return " ".join(result.output.split())
+
+
+@pytest.fixture
+def no_figures(monkeypatch):
+    """Drawing them takes longer than the rest."""
+    for section in ("add_curves", "add_gains", "add_calibration", "add_tests"):
+        monkeypatch.setattr(sections, section, lambda *_: None)
+
+
+def means(folder):
+    (of_task,) = json.loads((folder / "report" / "metrics.json").read_text()).values()
+    return of_task
+
+
+def test_it_answers_both_questions(folder):
+    write_clinics(folder)
+    said = validate(f"{TWO} --draws 3 --label-count 10 --label-count 50 --goal 0.8")
+    found = means(folder)
+    assert found["chameleon_plus"]["auc_at_10"] > found["support_only"]["auc_at_10"] + 0.03
+    assert "Does transfer help? Yes" in said or "Does transfer help? Probably" in said
+    assert f"the mean AUC is {found['chameleon_plus']['auc_at_10']:.3f} with a prior" in said
+    assert "How many labels?" in said
+    assert "Your goal of 0.8 is reached on average with 10 labels" in said
+    assert "How many labels?" in (folder / "report" / "index.html").read_text()
+    assert set(pd.read_csv(folder / "report" / "results.csv")["site"]) == {"north", "south"}
+    assert {path.name for path in folder.iterdir()} == {"north.csv", "south.csv", "west.csv", "report"}
+
+
+def test_small_sites_with_many_classes(folder, no_figures):
+    for seed, name in enumerate(("north", "south")):
+        frame = clinic(seed, 41).drop(columns="outcome").sort_values("age")
+        frame.assign(outcome=[f"band {row // 5}" for row in range(41)]).to_csv(f"{name}.csv", index=False)
+    said = validate(f"{TWO} --draws 1")
+    assert "north loses the classes that have one row: 'band 8'" in said
+    assert means(folder)["chameleon_plus"]["auc_at_16"] > 0.6
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("north.csv --target outcome --out report", "two or more sources"),
+        ("north.csv north.csv --target outcome --out report", "have the same rows"),
+        (f"{TWO} --target a --target b", "once for each of the 2 sources"),
+        (f"{TWO} --goal 80", "cannot be 80"),
+        (f"{TWO} --label-count 1", "one label"),
+        (f"{TWO} --out west.csv", "west.csv is a file"),
+        ("north.csv results.csv --target outcome --out .", "would overwrite an input"),
+        ("north.csv results.csv --target outcome --out report", "'results' has 5 usable rows"),
+    ],
+)
+def test_what_cannot_be_answered_is_refused_before_any_work(folder, command, message):
+    write_clinics(folder)
+    clinic(4, 5).assign(outcome=np.array(["sick", "well"])[[0, 0, 1, 1, 1]]).to_csv(
+        "results.csv", index=False
+    )
+    with pytest.raises(InputError, match=message):
+        validate(command)
+    assert not (folder / "report").exists()
