@@ -1,11 +1,11 @@
 """A real Dask scheduler, with two workers in folders of their own."""
 
 import signal
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 
 import pytest
 
-from tests.support.processes import free_port, module, new_workspace, wait_for_port, wait_until
+from tests.support.processes import free_port, module, new_workspace, run, wait_for_port, wait_until
 
 distributed = pytest.importorskip("distributed", reason="needs the extra `dask`")
 pytestmark = pytest.mark.slow
@@ -13,38 +13,74 @@ LONGER = {"meta": {"steps": 6000}}
 LOOPBACK = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
 
 
-@pytest.mark.parametrize("kill", [False, True], ids=["gpu resource", "a worker is killed"])
-def test_results_equal_a_local_runs(folder, local_results, kill):
-    driver, port = new_workspace(folder / "driver", **LONGER), free_port()
-    address = f"tcp://127.0.0.1:{port}"
+# There is no GPU to plan for, so this flow marks batches by hand.
+SEND_GPU_BATCHES = """
+from prefect import flow
+from tabchameleon.pipeline.dispatch import placement
+from tabchameleon.pipeline.server import prefect_api
+from tabchameleon.study.runner import Batch
+from tabchameleon.study.units import Data
+from tabchameleon.study.workspace import Workspace
+
+@flow
+def send():
+    workspace, lost = Workspace.open(), Data("lost")
+    batches = [Batch((lost, unit), gpu=True) for unit in set(workspace.plan().split)]
+    with placement(workspace) as place:
+        assert [list(failures) for _, failures in place.run(batches)] == [[lost.key]] * 4
+
+with prefect_api():
+    send()
+"""
+
+
+@contextmanager
+def cluster(folder):
+    """Yields its address, a client, and the workers' processes. Only the first has the resource gpu."""
+    address = f"tcp://127.0.0.1:{(port := free_port())}"
     with ExitStack() as stack:
         stack.enter_context(module(folder, "dask", "scheduler", "--port", port, *LOOPBACK))
         wait_for_port(port)
         workers = {}
         for name in ("first", "second"):
             (folder / name).mkdir()
-            options = ["--name", name, "--nthreads", 1, "--no-nanny", *LOOPBACK]
-            options += ["--resources", "gpu=1"] if kill or name == "first" else []
+            options = ["--name", name, "--nthreads", 1, "--no-nanny", "--memory-limit", 0, *LOOPBACK]
+            options += ["--resources", "gpu=1"] if name == "first" else []
             workers[name] = stack.enter_context(module(folder / name, "dask", "worker", address, *options))
         client = stack.enter_context(distributed.Client(address))
         client.wait_for_workers(2)
-
-        def busy_with_gpu_work(dask_scheduler):
-            tasks = [task for task in dask_scheduler.tasks.values() if task.processing_on]
-            return {task.processing_on.name for task in tasks if task.resource_restrictions}
-
-        seen = set()
-        with module(driver, "flows.pipeline", CHAMELEON_DASK_SCHEDULER=address) as pipeline:
-
-            def watch():
-                seen.update(busy := client.run_on_scheduler(busy_with_gpu_work))
-                if kill and "first" in busy and list(driver.glob(".cells/trained-*")):
-                    workers["first"].send_signal(signal.SIGKILL)
-                return pipeline.poll() is not None
-
-            wait_until(watch, seconds=1800)
-        assert pipeline.returncode == 0, (driver / "background.log").read_text()
-        assert seen == ({"first", "second"} if kill else {"first"})
-        assert workers["first"].poll() == (-signal.SIGKILL if kill else None)
-    assert (driver / "reports/tiny/results.csv").read_bytes() == local_results(**LONGER)
+        yield address, client, workers
     assert not [path for name in workers for path in (folder / name).rglob("*.safetensors")]
+
+
+def test_results_equal_a_local_runs_though_a_worker_is_killed(folder, local_results):
+    driver = new_workspace(folder / "driver", **LONGER)
+
+    def busy_workers(dask_scheduler):
+        return {task.processing_on.name for task in dask_scheduler.tasks.values() if task.processing_on}
+
+    with (
+        cluster(folder) as (address, client, workers),
+        module(driver, "flows.pipeline", CHAMELEON_DASK_SCHEDULER=address) as pipeline,
+    ):
+
+        def watch():
+            if "first" in client.run_on_scheduler(busy_workers) and list(driver.glob(".cells/trained-*")):
+                workers["first"].send_signal(signal.SIGKILL)
+            return pipeline.poll() is not None
+
+        wait_until(watch, seconds=1800)
+        assert pipeline.returncode == 0, (driver / "background.log").read_text()
+        assert workers["first"].poll() == -signal.SIGKILL
+    assert (driver / "reports/tiny/results.csv").read_bytes() == local_results(**LONGER)
+
+
+def test_gpu_work_goes_to_the_gpu_worker_and_a_failed_batch_delivers_the_rest(folder):
+    driver = new_workspace(folder / "driver")
+    run(driver, "tabchameleon.pipeline", "download")
+    (driver / "send.py").write_text(SEND_GPU_BATCHES)
+    with cluster(folder) as (address, client, _):
+        run(driver, "send", CHAMELEON_DASK_SCHEDULER=address)
+        done = client.run(lambda dask_worker: (dask_worker.name, dask_worker.state.executed_count))
+    assert dict(done.values()) == {"first": 4, "second": 0}
+    assert len(list(driver.glob(".cells/split-*"))) == 4

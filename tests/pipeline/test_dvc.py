@@ -13,12 +13,15 @@ from pathlib import Path
 import pytest
 from ruamel.yaml import YAML
 
+import tabchameleon
 from tests.support.processes import (
     environment,
+    git,
     module,
     new_workspace,
     run,
     signal_and_see_all_end,
+    stages_run,
     wait_until,
 )
 from tests.support.studies import TINY, blobs
@@ -35,10 +38,6 @@ def mlflow_runs(folder):
         return [status for (status,) in database.execute("select status from runs")]
 
 
-def ran(output):
-    return re.findall(r"Running stage '(\w+)'", output)
-
-
 def test_a_killed_run_resumes_and_a_finished_one_does_nothing(folder, local_results):
     new_workspace(folder, **SMALL)
     with module(folder, "flows.pipeline") as pipeline:
@@ -47,13 +46,15 @@ def test_a_killed_run_resumes_and_a_finished_one_does_nothing(folder, local_resu
     finished = cells(folder)
     assert finished, (folder / "background.log").read_text()
 
-    assert "download" not in ran(run(folder, "flows.pipeline"))
+    assert "download" not in stages_run(run(folder, "flows.pipeline"))
     assert finished.items() <= cells(folder).items()
     assert (folder / "reports/tiny/results.csv").read_bytes() == local_results(**SMALL)
-    assert ran(run(folder, "dvc", "repro")) == ["check", "track"]
-    assert mlflow_runs(folder) == ["FINISHED"] * 7
+    assert stages_run(run(folder, "dvc", "repro")) == ["check", "track"]
+    assert mlflow_runs(folder) == ["FINISHED"] * (3 + 6)
     assert "split.chameleon.accuracy" in run(folder, "dvc", "metrics", "show", "--md")
     assert "split/chameleon" in run(folder, "dvc", "plots", "show", "--json")
+    assert str(folder) not in (folder / "dvc.lock").read_text()
+    assert sys.prefix not in (folder / "dvc.lock").read_text()
 
     blobs(seed=1).to_csv(folder / "blobs.csv", index=False)
     run(folder, "dvc", "repro", "check")
@@ -105,7 +106,7 @@ def test_ten_kills_at_random_moments_lose_nothing(folder, local_results):
     run(folder, "dvc", "repro")
     assert finished.items() <= cells(folder).items()
     assert (folder / "reports/tiny/results.csv").read_bytes() == local_results(**longer)
-    assert mlflow_runs(folder) == ["FINISHED"] * 25
+    assert mlflow_runs(folder) == ["FINISHED"] * (8 + 24)
 
 
 @pytest.mark.slow
@@ -116,13 +117,7 @@ def test_an_experiment_overrides_a_setting(folder):
     params = yaml.load(Path(__file__).parents[2] / "params.yaml")
     params["profiles"]["tiny"] = TINY | SMALL
     yaml.dump(params, folder / "params.yaml")
-    for command in (
-        "config user.name test",
-        "config user.email test@example.org",
-        "add -A",
-        "commit -qm start",
-    ):
-        subprocess.run(["git", *command.split()], cwd=folder, check=True)
+    git(folder, "config user.name test", "config user.email test@example.org", "add -A", "commit -qm start")
     run(folder, "dvc", "exp", "run", "-S", "profile=tiny", "-S", "+profiles.tiny.meta.batch=4")
     assert "8 meta-steps of 4 episodes" in (folder / "reports/tiny/index.html").read_text()
     assert "split.chameleon.accuracy" in run(folder, "dvc", "exp", "show", "--csv")
@@ -136,6 +131,7 @@ def test_a_run_without_git_opens_no_connection_beyond_loopback(folder):
     # The run must switch telemetry off by itself. MLflow would also do so on seeing pytest or CI.
     kept = ("PATH", "HOME", "PREFECT_HOME", "CHAMELEON_WORKERS", "OMP_NUM_THREADS")
     bare = {name: value for name, value in environment(folder).items() if name in kept}
+    bare["PYTHONPATH"] = str(Path(tabchameleon.__file__).parents[1])  # without the suite's own guard
     strace = ["strace", "-f", "--seccomp-bpf", "-qq", "-o", "trace.txt", "-e", "trace=connect,bind,sendto"]
     subprocess.run([*strace, sys.executable, "-m", "flows.pipeline"], cwd=folder, env=bare, check=True)
     addresses = re.findall(

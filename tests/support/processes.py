@@ -1,6 +1,7 @@
 """Real commands and servers for tests, on loopback."""
 
 import os
+import re
 import socket
 import subprocess
 import sys
@@ -22,6 +23,18 @@ def new_workspace(folder, **changes):
     init(folder)
     write_params(folder, **changes)
     return folder
+
+
+def git(folder, *commands):
+    """Returns what the last command printed."""
+    for command in commands:
+        identity = ["-c", "user.name=test", "-c", "user.email=test@example.org"]
+        output = subprocess.check_output(["git", *identity, *command.split()], cwd=folder, text=True)
+    return output.strip()
+
+
+def stages_run(output):
+    return re.findall(r"Running stage '(\w+)'", output)
 
 
 def environment(folder, **variables):

@@ -6,6 +6,7 @@ import typer
 
 from tabchameleon import telemetry
 from tabchameleon.cli.adapt import adapt
+from tabchameleon.cli.cache import cache
 from tabchameleon.cli.compare import compare
 from tabchameleon.cli.evaluate import evaluate
 from tabchameleon.cli.init import init
@@ -27,6 +28,7 @@ app.command()(validate)
 app.command()(evaluate)
 app.command()(compare)
 app.command()(init)
+app.add_typer(cache, name="cache")
 
 
 def main() -> None:

@@ -50,6 +50,7 @@ def find_device(profile: str | None) -> str:
 
 
 def download(profile: str | None, device: str) -> None:
+    view.log(f"download: started; the study's device is {device}")
     Workspace.open(name=profile).download(device)
 
 
@@ -83,7 +84,11 @@ def worker_died(task: Any, task_run: Any, state: Any) -> bool:
 
 
 def analyse(profile: str | None) -> None:
-    Workspace.open(name=profile).analyse()
+    workspace = Workspace.open(name=profile)
+    view.log("analyse: started")
+    workspace.analyse()
+    if view.PARENT_RUN not in os.environ:  # the pipeline shows it, even if this stage is not stale
+        view.show_summary(workspace)
 
 
 def reproduce(profile: str | None, pools: Sequence[str] | None) -> None:
@@ -104,6 +109,7 @@ def reproduce(profile: str | None, pools: Sequence[str] | None) -> None:
             raise StudyError(
                 LAST_ERROR.read_text() if LAST_ERROR.exists() else f"dvc repro ended with status {status}."
             )
+    view.show_summary(Workspace.open())
 
 
 def study_command(pipeline: Callable[[str], object]) -> None:

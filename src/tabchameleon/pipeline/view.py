@@ -1,17 +1,20 @@
 """What Prefect's page shows of a study: linked stages, progress and the summary."""
 
 import os
+import re
 import time
 from datetime import timedelta
 from typing import Any
 from uuid import UUID
 
 from prefect import Flow, Task, get_run_logger
-from prefect.artifacts import create_progress_artifact, update_progress_artifact
+from prefect.artifacts import create_markdown_artifact, create_progress_artifact, update_progress_artifact
 from prefect.client.orchestration import get_client
 from prefect.flow_engine import run_flow
 from prefect.logging import get_logger
 from prefect.states import Pending
+
+from tabchameleon.study.workspace import Workspace
 
 PARENT_RUN = "CHAMELEON_PARENT_RUN"
 """The variable in which the pipeline's flow run gives its id to the stages, past DVC."""
@@ -35,6 +38,15 @@ def log(message: str) -> None:
     get_run_logger().info(message)
     if parent := os.environ.get(PARENT_RUN):
         get_logger("prefect.flow_runs").info(message, extra={"flow_run_id": parent, "flow_run_name": ""})
+
+
+def show_summary(workspace: Workspace) -> None:
+    from tabchameleon.study.leaderboard import as_markdown, leaderboard
+
+    key = re.sub("[^a-z0-9]", "-", f"summary-{workspace.name.lower()}")  # all that Prefect allows
+    page = f"reports/{workspace.name}/index.html"
+    create_markdown_artifact(as_markdown(leaderboard(workspace)), key, f"The whole report is `{page}`.")
+    log(f"The study is done. Its summary is among the artifacts, and its report is {page}")
 
 
 class Progress:

@@ -18,7 +18,7 @@ NO_PART_IN_FETCHING = (
 """Names of the library's folders and files. Listing what is left out errs towards running again."""
 
 
-def stage_inputs(profile: Profile, root: Path, generation: str) -> dict[str, dict[str, str]]:
+def stage_inputs(profile: Profile, root: Path, dropped: list[str]) -> dict[str, dict[str, str]]:
     """Besides other stages' outputs. Only digests, since DVC shares them and a path may be private."""
     files = [fingerprint(root / path) for path in profile.files()]
     everything = {
@@ -36,7 +36,7 @@ def stage_inputs(profile: Profile, root: Path, generation: str) -> dict[str, dic
     }
     outline = profile.outline()
     for stage in COMPUTING:
-        reads[stage] = {"store": generation}
+        reads[stage] = {"dropped": dropped}
         if outline is None:
             reads[stage] |= everything | {"files": files}
         elif stage == "meta_train":

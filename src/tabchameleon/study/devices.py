@@ -6,6 +6,8 @@ from pathlib import Path
 
 from tabchameleon.errors import InputError
 
+NO_GPU = "torch finds no GPU here"
+
 
 def device_clues() -> dict[str, object]:
     """What decides the best device, found without the seconds that importing torch takes."""
@@ -20,6 +22,8 @@ def best_device(wanted: str = "auto") -> str:
     problem = _why_no_cuda()
     if problem and wanted == "cuda":
         raise InputError(f"The device is set to cuda, but {problem}. Use auto or cpu.")
+    if problem and problem != NO_GPU:
+        warnings.warn(f"The study runs on the CPU, because {problem}.", stacklevel=1)
     return "cpu" if problem else "cuda"
 
 
@@ -27,13 +31,11 @@ def _why_no_cuda() -> str | None:
     import torch
 
     if not torch.cuda.is_available():
-        return "torch finds no GPU here"
+        return NO_GPU
     try:  # a build of torch can find a GPU that is too old for its kernels
         torch.ones(1, device="cuda").add(1).item()
     except RuntimeError as error:
-        problem = f"this build of torch cannot run on the GPU ({str(error).strip().splitlines()[0]})"
-        warnings.warn(f"The GPU is not used: {problem}.", stacklevel=1)
-        return problem
+        return f"this build of torch cannot run on the GPU ({str(error).strip().splitlines()[0]})"
     return None
 
 

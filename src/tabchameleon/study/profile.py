@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, get_args
 
@@ -23,6 +23,8 @@ class Cell:
 
     labels: Labels  # with at least `method` and `seed`; not part of the unit's key
     unit: Unit
+    method: str = ""  # what `labels["method"]` is a variant of, if the study has variants
+    settings: Mapping[str, object] = field(default_factory=dict)  # what tells the variants apart, as JSON
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ import json
 import os
 import platform
 import subprocess
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import fields
@@ -111,12 +112,15 @@ def usage(metas: Sequence[Mapping[str, Any]]) -> dict[str, str]:
 
 
 def parameters(unit: Unit) -> dict[str, str]:
-    """The settings of a unit and of what it needs, as dotted names. Of two alike, the nearer counts."""
-    found: dict[str, str] = {}
+    """The settings of a unit and of what it needs, as dotted names.
+
+    Of two alike, the nearer counts. If they are as near, as a sweep's candidates are, both are listed.
+    """
+    found: dict[tuple[str, int], list[str]] = defaultdict(list)
     digests: set[str] = set()
-    queue = [("", unit)]
+    queue = [("", 0, unit)]
     seen = set()
-    for prefix, current in queue:
+    for prefix, depth, current in queue:
         if isinstance(current, Data):
             digests.add(current.digest[:16])
         elif current.key not in seen:
@@ -125,10 +129,14 @@ def parameters(unit: Unit) -> dict[str, str]:
                 value = getattr(current, field.name)
                 members = value if isinstance(value, tuple) else (value,)
                 if any(isinstance(member, Unit) for member in members):
-                    queue += [(f"{field.name}.", member) for member in members]
+                    queue += [(f"{field.name}.", depth + 1, member) for member in members]
                 elif value is not None and (current is unit or value != getattr(unit, field.name, None)):
-                    found = dict(_flatten(prefix + field.name, value)) | found
-    return dict(sorted(found.items())) | ({"data_hash": ",".join(sorted(digests))} if digests else {})
+                    for name, text in _flatten(prefix + field.name, value):
+                        found[name, depth].append(text)
+    nearest: dict[str, str] = {}
+    for (name, _), texts in sorted(found.items()):
+        nearest.setdefault(name, " | ".join(dict.fromkeys(texts)))
+    return nearest | ({"data_hash": ",".join(sorted(digests))} if digests else {})
 
 
 def _flatten(name: str, value: Any) -> Iterator[tuple[str, str]]:

@@ -1,6 +1,6 @@
 """The cell store: one file for each finished unit of work."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -8,6 +8,7 @@ from tabchameleon.files import write_atomically
 from tabchameleon.records import DamagedRecordError, Record
 
 SUFFIX = ".safetensors"
+DROPPED = "dropped.txt"
 
 
 class Store:
@@ -20,7 +21,8 @@ class Store:
     def find(self, key: str) -> Record | None:
         for folder in (self.folder, *self.also):
             with suppress(FileNotFoundError, DamagedRecordError):
-                return Record.from_bytes((folder / f"{key}{SUFFIX}").read_bytes())
+                record = Record.from_bytes((folder / f"{key}{SUFFIX}").read_bytes())
+                return record if folder == self.folder or key not in self.dropped() else None
         return None
 
     def read(self, key: str) -> Record:
@@ -34,12 +36,25 @@ class Store:
 
     def take_from(self, folder: Path) -> None:
         """Copies in the results that this store lacks."""
+        dropped = set(self.dropped())
         for file in folder.glob(f"*{SUFFIX}"):
-            if not (self.folder / file.name).exists():
+            if file.stem not in dropped and not (self.folder / file.name).exists():
                 write_atomically(self.folder / file.name, file.read_bytes())
 
-    @property
-    def generation(self) -> str:
-        """Changes when results are dropped on purpose, or DVC would bring them back from its cache."""
-        mark = self.folder / "generation"
-        return mark.read_text() if mark.exists() else ""
+    def sizes(self) -> dict[str, int]:
+        """In bytes, by key."""
+        return {file.stem: file.stat().st_size for file in self.folder.glob(f"*{SUFFIX}")}
+
+    def remove(self, keys: Iterable[str]) -> None:
+        for key in keys:
+            (self.folder / f"{key}{SUFFIX}").unlink(missing_ok=True)
+
+    def drop(self, keys: Collection[str]) -> None:
+        """Removes results that must be computed again: no copy of them elsewhere counts from now on."""
+        write_atomically(self.folder / DROPPED, "\n".join([*self.dropped(), *sorted(keys)]))
+        self.remove(keys)
+
+    def dropped(self) -> list[str]:
+        """It grows with every drop, even of the same keys, and so tells DVC that the stages are stale."""
+        listing = self.folder / DROPPED
+        return listing.read_text().split() if listing.exists() else []

@@ -66,7 +66,7 @@ class Workspace:
 
     def check(self) -> None:
         """Notes what each stage reads. Then refills the store from the outputs, before DVC deletes any."""
-        for stage, reads in stage_inputs(self.profile, self.root, self.store.generation).items():
+        for stage, reads in stage_inputs(self.profile, self.root, self.store.dropped()).items():
             write_atomically(self.folder("check") / f"{stage}.json", json.dumps(reads, indent=1))
         for name in profile_names(self.root / "params.yaml"):
             for stage in COMPUTING:
@@ -171,7 +171,7 @@ def _entry(cell: Cell, metas: Mapping[str, Any]) -> dict[str, Any]:
     return {
         "key": cell.unit.key,
         "labels": cell.labels,
-        "params": provenance.parameters(cell.unit),
+        "params": provenance.parameters(cell.unit) | {"configures": cell.method or cell.labels["method"]},
         "metrics": metas[cell.unit.key]["metrics"],
         "seconds": sum(usage.get("wall_seconds", usage.get("cpu_seconds", 0.0)) for usage in used),
     }

@@ -1,0 +1,60 @@
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from tabchameleon.records import Record
+from tabchameleon.study.leaderboard import as_markdown, leaderboard
+from tabchameleon.study.profile import Ranking
+
+
+def rows_of(cells, ranking):
+    """`cells` are pairs of labels and metrics."""
+    entries = [
+        {"key": "", "labels": {"seed": 0} | labels, "metrics": metrics, "params": {}}
+        for labels, metrics in cells
+    ]
+    record = Record(arrays={"episodes/accuracy": np.array([0.0, 1.0] * 50)})
+    workspace = SimpleNamespace(
+        profile=SimpleNamespace(ranking=ranking),
+        index=lambda _: {"cells": entries},
+        store=SimpleNamespace(read=lambda _: record),
+    )
+    return {row.title: row for row in leaderboard(workspace)}
+
+
+def test_a_place_follows_the_mean_and_a_rank_is_taken_on_each_data_set():
+    accuracies = {"steady": [0.6, 0.6, 0.6], "lucky": [0.5, 0.5, 0.9]}
+    cells = [
+        ({"dataset": dataset, "mode": mode, "method": method}, {"accuracy": values[dataset]})
+        for mode in ("a", "b")
+        for method, values in accuracies.items()
+        for dataset in range(3)
+    ]
+    rows = rows_of(cells, Ranking())
+    assert list(rows) == ["lucky (a)", "steady (a)", "lucky (b)", "steady (b)"]
+    assert [row.place for row in rows.values()] == [1, 2, 1, 2]
+    assert [row.metrics["mean_rank"] for row in rows.values()] == pytest.approx([5 / 3, 4 / 3] * 2)
+    # With one seed, from the episodes: each cell's standard error is 0.0503.
+    assert rows["steady (a)"].metrics["mean_accuracy_high"] == pytest.approx(
+        0.6 + 1.96 * 0.0503 / 3**0.5, abs=1e-3
+    )
+
+
+def test_cells_may_have_other_scores_or_none():
+    ranking = Ranking(over=("site",), within=(), scores=("auc", "mse"), lower_is_better=("mse",))
+    scores = {"close": {"mse": 1.0}, "far": {"mse": 2.0}, "unable": {}, "lost": {"mse": float("nan")}}
+    rows = rows_of([({"site": "x", "method": name}, metrics) for name, metrics in scores.items()], ranking)
+    assert {name: (row.place, row.metrics) for name, row in rows.items()} == {
+        "close": (1, {"mean_mse": 1.0, "mean_rank": 1.0}),
+        "far": (2, {"mean_mse": 2.0, "mean_rank": 2.0}),
+        "unable": (None, {}),
+        "lost": (None, {}),
+    }
+    assert rows_of([({"site": "x", "method": "unable"}, {})], ranking)["unable"].score is None
+
+
+def test_a_name_stays_text_in_the_summary():
+    rows = rows_of([({"dataset": "x", "method": "a|b <i>\n[c](d)"}, {"accuracy": 0.5})], Ranking())
+    line = as_markdown(rows.values()).splitlines()[-1]
+    assert line.startswith("| 1 | a&#124;b &#60;i&#62; &#91;c&#93;&#40;d&#41; | accuracy | 0.500 |")
