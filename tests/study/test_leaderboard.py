@@ -54,6 +54,13 @@ def test_cells_may_have_other_scores_or_none():
     assert rows_of([({"site": "x", "method": "unable"}, {})], ranking)["unable"].score is None
 
 
+def test_each_family_counts_alike_however_many_sites_it_has():
+    sites = [("big", "a", 0.9), ("big", "b", 0.7), ("big", "c", 0.8), ("small", "a", 0.6)]
+    cells = [({"family": family, "site": site, "method": "m"}, {"auc": auc}) for family, site, auc in sites]
+    rows = rows_of(cells, Ranking(over=("family", "site"), scores=("auc",)))
+    assert rows["m"].metrics["mean_auc"] == pytest.approx(0.7)
+
+
 def test_a_name_stays_text_in_the_summary():
     rows = rows_of([({"dataset": "x", "method": "a|b <i>\n[c](d)"}, {"accuracy": 0.5})], Ranking())
     line = as_markdown(rows.values()).splitlines()[-1]

@@ -65,7 +65,7 @@ def _contest(groups: Sequence[Sequence[Entry]], workspace: Workspace) -> list[Ro
             for cell in cells
             for score in _scores(cell, workspace)
         ],
-        columns=["row", "dataset", "score", "first", "value", "error"],
+        columns=["row", "group", "dataset", "score", "first", "value", "error"],
     )
     # From here on, a higher merit is better for every score.
     sign = {name: -1 if name in ranking.lower_is_better else 1 for name in ranking.scores}
@@ -76,7 +76,7 @@ def _contest(groups: Sequence[Sequence[Entry]], workspace: Workspace) -> list[Ro
 
     metrics: list[dict[str, float]] = [{} for _ in groups]
     for (row, name), cells in scores.groupby(["row", "score"]):
-        interval = mean_interval(cells)
+        interval = mean_interval(_balanced(cells))
         ends = {"": interval.mean, "_low": interval.low, "_high": interval.high}
         metrics[row] |= {f"mean_{name}{end}": value for end, value in ends.items() if math.isfinite(value)}
         metrics[row]["mean_rank"] = float(mean_ranks[row])
@@ -94,13 +94,21 @@ def _contest(groups: Sequence[Sequence[Entry]], workspace: Workspace) -> list[Ro
     return sorted(rows, key=lambda row: row.place or math.inf)
 
 
-def _scores(cell: Entry, workspace: Workspace) -> Iterable[tuple[str, str, bool, float, float]]:
+def _scores(cell: Entry, workspace: Workspace) -> Iterable[tuple[str, str, str, bool, float, float]]:
     ranking, found = workspace.profile.ranking, cell["metrics"]
     names = [name for name in ranking.scores if math.isfinite(found.get(name, math.nan))]
     arrays = workspace.store.read(cell["key"]).arrays if names else {}
+    group = " ".join(str(cell["labels"].get(key)) for key in ranking.over[:-1])
     for name in names:
         error = standard_error(arrays.get(f"episodes/{name}"))
-        yield data_set(cell, ranking), name, name == names[0], found[name], error
+        yield group, data_set(cell, ranking), name, name == names[0], found[name], error
+
+
+def _balanced(cells: pd.DataFrame) -> pd.DataFrame:
+    """Scaled so that the mean over data sets counts each group alike, such as a family of sites."""
+    sizes = cells.groupby("group")["dataset"].transform("nunique")
+    weights = cells["dataset"].nunique() / cells["group"].nunique() / sizes
+    return cells.assign(value=weights * cells["value"], error=weights * cells["error"])
 
 
 def _settings(cells: Sequence[Entry], ranking: Ranking) -> dict[str, str]:

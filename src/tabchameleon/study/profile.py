@@ -59,7 +59,8 @@ class Ranking:
     """How cells make a leaderboard. A row of it has the cells that differ only in `over` and in `seed`."""
 
     over: tuple[str, ...] = ("dataset",)
-    """The labels that name a data set. Rows are ranked on each data set, and the ranks averaged."""
+    """The labels that name a data set, on each of which rows are ranked. Scores are averaged over the last
+    label first, and then over the others."""
     within: tuple[str, ...] = ("mode",)
     """Rows compete only if these labels are equal. A cell need not have them all."""
     scores: tuple[str, ...] = ("accuracy",)
