@@ -52,8 +52,12 @@ def test_it_names_the_upgrade_and_then_gives_its_results_from_its_cells(old):
     assert before.items() <= stored(old).items()
     now = json.loads((old / "work/tiny/meta_train/index.json").read_text())
     keys = [{cell["labels"]["method"]: cell["key"] for cell in of["cells"]} for of in (index, now)]
-    assert {name for name in keys[0] if keys[0][name] != keys[1][name]} <= {"chameleon_plus"}
-    assert len(stored(old)) - len(before) <= 2  # the prior and the cell of chameleon_plus
+    assert {name for name in keys[0] if keys[0][name] != keys[1][name]} <= {
+        "chameleon_plus",
+        "sklearn.naive_bayes.GaussianNB",
+    }
+    # The prior and the cell of chameleon_plus, and the classifier, whose key now has its package's version.
+    assert len(stored(old)) - len(before) <= 3
 
 
 def test_an_upgrade_keeps_what_was_edited_and_touches_nothing_else(old, tmp_path_factory):

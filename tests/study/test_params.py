@@ -41,10 +41,10 @@ def own_file(**source):
         ({"datasets": [{"name": "x", "source": "digits", "test": "anes96"}]}, r"as many classes"),
     ],
 )
-def test_a_mistake_stops_before_any_training_and_is_named(folder, changes, message):
+def test_a_mistake_stops_the_download_stage_and_is_named(folder, changes, message):
     with pytest.raises(InputError, match=message):
         downloaded(folder, **changes)
-    assert not (folder / ".cells").exists()
+    assert not list(folder.glob("work/*/download/*"))  # so no later stage can start
 
 
 def test_a_misspelt_top_key_and_a_repeated_key_are_named(folder):

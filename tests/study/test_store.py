@@ -2,8 +2,10 @@
 
 import errno
 import json
+import re
 import subprocess
 import sys
+import tarfile
 from pathlib import Path
 
 import pytest
@@ -13,6 +15,7 @@ from tabchameleon.cli import app
 from tabchameleon.study.parcel import Parcel
 from tabchameleon.study.pool import WorkerPool
 from tabchameleon.study.runner import StudyError
+from tabchameleon.study.workspace import Workspace
 from tests.support.studies import TINY, blobs, downloaded, metrics, run_study
 
 
@@ -128,3 +131,20 @@ def test_a_diverging_cell_is_named_and_loses_no_other(folder):
 def test_a_worker_whose_parent_is_already_gone_ends():
     start = "import os; from tabchameleon.study.pool import _start_worker; _start_worker(os.getppid() + {})"
     assert [subprocess.run([sys.executable, "-c", start.format(off)]).returncode for off in (0, 1)] == [0, 1]
+
+
+def test_the_first_releases_cells_are_reused_and_reported_without_episodes(folder):
+    with tarfile.open(Path(__file__).parents[1] / "releases/c92f025/workspace.tar.xz") as archive:
+        archive.extractall(folder, filter="data")
+    old = (folder / "reports/tiny/results.csv").read_text().splitlines()
+    (workspace := Workspace.open(folder)).download("cpu")
+    due = {
+        cell.labels["method"] for cell in workspace.plan().cells if not workspace.store.find(cell.unit.key)
+    }
+    assert due - {"chameleon_plus"} == {"sklearn.naive_bayes.GaussianNB"}  # its key now has its version
+    run_study(workspace)
+    workspace.analyse()
+    new = (workspace.report / "results.csv").read_text().splitlines()
+    assert [row for row in new if "plus" not in row] == [row for row in old if "plus" not in row]
+    intervals = (workspace.report / "split/intervals.csv").read_text()
+    assert re.search(r"\nlogistic,0.\d+,,\n.*GaussianNB(,0.\d+){3}\n", intervals, re.DOTALL)

@@ -146,14 +146,14 @@ def test_a_database_of_the_first_release_gains_the_leaderboard_without_duplicate
     new_cells = mirror(workspace)
 
     runs = Runs(folder)
-    assert new_cells <= 1  # chameleon_plus, whose method has changed
+    assert new_cells <= 2  # chameleon_plus has changed, and a classifier's key now has its version
     assert len(runs.all) == len(before) + 10 + new_cells
     assert runs.client.get_run(before["tiny"].info.run_id).data.tags["status"] == "outdated"
     assert len(runs.search("tags.status = 'outdated'")) == 1 + new_cells
     for parent in runs.search("tags.level = 'method'"):
         (cell,) = runs.children(parent)
         assert parent.data.metrics["mean_accuracy"] == cell.data.metrics["accuracy"]
-        if parent.data.tags["method"] != "chameleon_plus":
+        if parent.data.tags["method"] not in ("chameleon_plus", "sklearn.naive_bayes.GaussianNB"):
             assert cell.info.run_id == before[cell.info.run_name].info.run_id
         # The database was written in another folder.
         assert parent.info.artifact_uri.startswith(folder.as_uri())

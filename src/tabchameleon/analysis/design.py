@@ -22,6 +22,7 @@ class Variant:
 
     of: str
     settings: Mapping[str, object]
+    sweep: str  # the name that it shares with the others of its sweep
 
 
 @dataclass(frozen=True)
@@ -30,4 +31,5 @@ class Design:
     transductive: Collection[str] = ()
     remarks: Sequence[str] = ()  # sentences for the overview
     gains: Sequence[Gain] = ()
-    variants: Mapping[str, Variant] = field(default_factory=dict)  # by name; candidates of a choice too
+    variants: Mapping[str, Variant] = field(default_factory=dict)  # by name
+    candidates: Mapping[str, Variant] = field(default_factory=dict)  # tried on validation rows

@@ -66,7 +66,7 @@ def write_report(
         _add_tests(page, mode, rows)
         _add_intervals(page, mode, rows)
         add_score_against_setting(page, f"{mode}/", rows, "accuracy", design.variants)
-        add_choices(page, f"{mode}/", _of(trials, mode), "accuracy", design.variants)
+        add_choices(page, f"{mode}/", _of(trials, mode), "accuracy", design.candidates)
         _add_scores(page, mode, rows)
         _add_gains(page, mode, rows, design)
         _add_curves(page, mode, _of(curves, mode))

@@ -63,8 +63,10 @@ def add_choices(
 def _panels(intervals: pd.DataFrame, variants: Mapping[str, Variant]) -> dict[str, dict[str, pd.DataFrame]]:
     """Setting -> line -> the intervals at each of its values."""
     shown = {name: variants[name] for name in intervals.index if name in variants}
+    sweeps: dict[str, set[str]] = defaultdict(set)
     values: dict[tuple[str, str], set[str]] = defaultdict(set)
     for variant in shown.values():
+        sweeps[variant.of].add(variant.sweep)
         for key, value in variant.settings.items():
             values[variant.of, key].add(_text(value))
     lines: dict[tuple[str, str], dict[object, str]] = defaultdict(dict)
@@ -72,7 +74,8 @@ def _panels(intervals: pd.DataFrame, variants: Mapping[str, Variant]) -> dict[st
         varying = {key: value for key, value in variant.settings.items() if len(values[variant.of, key]) > 1}
         for key, value in varying.items():
             others = ", ".join(f"{other}={_text(at)}" for other, at in varying.items() if other != key)
-            line = f"{variant.of}[{others}]" if others else variant.of
+            title = variant.sweep if len(sweeps[variant.of]) == 1 else variant.of
+            line = f"{title}[{others}]" if others else title
             lines[key, line].setdefault(value if type(value) in (int, float) else _text(value), name)
     panels: dict[str, dict[str, pd.DataFrame]] = defaultdict(dict)
     for (key, line), names in lines.items():

@@ -14,7 +14,9 @@ from tabchameleon.errors import InputError
 def evaluate(
     table: Annotated[Path, typer.Argument(help="A CSV, TSV, Parquet, ARFF or xlsx file.")],
     target: Target,
-    method: Annotated[str, typer.Option(help="A method's name, or a classifier's import path.")],
+    method: Annotated[
+        str, typer.Option(help="A method's name, or the import path of a Method or a classifier.")
+    ],
     mode: Annotated[
         Literal["no_split", "split"], typer.Option(help="split holds features back.")
     ] = "no_split",

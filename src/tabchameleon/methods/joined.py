@@ -10,8 +10,6 @@ import torch
 from torch import Tensor
 
 from tabchameleon.episodes.bank import Episodes
-from tabchameleon.episodes.sampling import draw_rows, draw_subsets, rows_by_class, width_range
-from tabchameleon.episodes.streams import stream
 from tabchameleon.learners import maml
 from tabchameleon.learners.adam import Adam
 from tabchameleon.learners.engine import Engine, MetaState
@@ -51,13 +49,10 @@ class Joined(NetworkMethod):
         return TorchEngine(self.hardware.device).tensor(array)
 
     def meta_batches(self, context: Context, training: Training) -> Iterator[_MetaBatch]:
-        rng, table = stream(context.seed, context.mode, "episodes"), training.table
+        table = training.table
         values, labels = self.tensor(np.nan_to_num(table.values)), self.tensor(table.labels)
-        pools = rows_by_class(np.arange(len(table.labels)), table.labels)
-        while True:
-            rows = self.tensor(draw_rows(pools, context.shots, 2, self.meta.batch, rng))
-            width = int(rng.integers(*width_range(context.features)))
-            columns = self.tensor(draw_subsets(np.arange(context.features), width, self.meta.batch, rng))
+        for drawn in training.draws(context, self.meta.batch):
+            rows, columns = map(self.tensor, drawn)
             x = values[rows[..., None], columns[:, None, :]]
             yield _MetaBatch(x[0], labels[rows[0]], x[1], labels[rows[1]], rows[1])
 

@@ -1,17 +1,21 @@
 """The protocol that every method follows."""
 
+import pkgutil
 from abc import abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import ClassVar, Literal
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
-from pydantic import computed_field
+from pydantic import PrivateAttr, SerializerFunctionWrapHandler, computed_field, model_serializer
 
-from tabchameleon.episodes.bank import Episodes
+from tabchameleon.episodes.bank import BATCH, Episodes
 from tabchameleon.episodes.dataset import Dataset
+from tabchameleon.episodes.sampling import draw_rows, draw_subsets, rows_by_class, width_range
 from tabchameleon.episodes.split import Mode
+from tabchameleon.episodes.streams import stream
 from tabchameleon.learners.engine import Engine, PretrainSettings
+from tabchameleon.methods.code import Code
 from tabchameleon.models.architecture import NetworkSettings
 from tabchameleon.progress import Advance
 from tabchameleon.records import Array, Record
@@ -46,6 +50,13 @@ class AlignerRecipe(Settings):
     layers: NetworkSettings
     pretrain: PretrainSettings
     hardware: Hardware
+    version: int = 1
+    """The method's, since what changed in it may be the aligner."""
+
+    @model_serializer(mode="wrap")
+    def _without_first_version(self, dump: SerializerFunctionWrapHandler) -> Any:
+        """Aligners were stored before recipes had a version, and keep their keys."""
+        return {key: value for key, value in dump(self).items() if (key, value) != ("version", 1)}
 
 
 class Shape(Settings):
@@ -82,25 +93,95 @@ class Training:
     watch: Callable[[Checkpoint], None]  # draws the curves, and tells the method nothing
     advance: Advance
 
+    def draws(self, context: Context, size: int) -> Iterator[tuple[Array, Array]]:
+        """Without end: the support and query rows [2, size, N] and the columns [size, F] of episodes."""
+        rng = stream(context.seed, context.mode, "episodes")
+        pools = rows_by_class(np.arange(len(self.table.labels)), self.table.labels)
+        while True:
+            rows = draw_rows(pools, context.shots, 2, size, rng)
+            width = int(rng.integers(*width_range(context.features)))
+            yield rows, draw_subsets(np.arange(context.features), width, size, rng)
+
+    def episodes(self, context: Context, size: int = BATCH) -> Iterator[tuple[Episodes, Array]]:
+        """Without end: `size` training episodes, and their query labels [size, N]. They have `columns`."""
+        table = self.table
+        for batch, (rows, columns) in enumerate(self.draws(context, size)):
+            (support, query), labels = table.values[rows[..., None], columns[:, None, :]], table.labels[rows]
+            yield (
+                Episodes(batch * size, support, labels[0], query, table.categorical[columns], columns),
+                labels[1],
+            )
+
 
 class Method(Settings):
-    """Its fields are the settings that its results depend on, and are part of its cells' keys."""
+    """What a study compares. Define `predictor`, and `train` if it learns from the training rows.
+
+    Its fields are its settings: `params` and `sweep` set them, and they are part of its cells' keys. Its
+    results must follow from them and from its arguments alone. `check_method` tests that.
+
+    >>> class Guess(Method):
+    ...     def predictor(self, context, trained):
+    ...         classes = len(context.classes)
+    ...         return lambda episodes: np.full((*episodes.query.shape[:2], classes), 1 / classes)
+    >>> Guess().learns
+    False
+    """
 
     kind: ClassVar[str]
+    """Names a built-in method in keys, so it outlives a renamed class. Otherwise, the import path."""
     version: ClassVar[int] = 1
-    """Raise it when the same fields give other results. A golden-result test insists."""
-
+    """Raise it when the same fields give other results. For the built-in methods, a pinned result insists."""
     role: ClassVar[Literal["candidate", "baseline"]] = "candidate"
     """The report measures gains against the better of the baselines."""
     transductive: ClassVar[bool] = False
     """Whether its prediction for a row depends on the episode's other query rows."""
 
     hardware: Hardware = Hardware(engine="numpy")
+    _code: Code | None = PrivateAttr(default=None)
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        """No two classes share a kind, or one would be given the other's stored results."""
+        super().__init_subclass__(**options)
+        path = f"{cls.__module__}.{cls.__qualname__}"
+        if "kind" not in vars(cls) or not _is_built_in(cls):
+            cls.kind = path
+        if _KINDS.setdefault(cls.kind, path) != path:
+            raise TypeError(f"{path} needs a kind of its own: {cls.kind!r} is that of {_KINDS[cls.kind]}.")
 
     @computed_field  # type: ignore[prop-decorator]
     @property
     def revision(self) -> str:
-        return f"{self.kind}/{self.version}"
+        """Which code it is. A user's class also follows the versions of the built-in ones that it extends."""
+        own = type(self)
+        kinds = [own] if _is_built_in(own) else [own, *filter(_is_built_in, self._lineage())]
+        code = [self._code.identity] if self._code else []
+        return " ".join([*(f"{kind.kind}/{kind.version}" for kind in kinds), *code])
+
+    @classmethod
+    def _lineage(cls) -> list[type["Method"]]:
+        return [kind for kind in cls.__mro__ if issubclass(kind, Method) and kind is not Method]
+
+    def with_code(self, code: Code) -> Self:
+        """A copy that is known by a user's code, and takes it along to other processes."""
+        copy = self.model_copy()
+        copy._code = code
+        return copy
+
+    def check_code(self) -> None:
+        """Before any work: that this process has the code that the keys name."""
+        if self._code:
+            self._code.check_installed()
+            self._code.provide()
+
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        if self._code is None:
+            return super().__reduce_ex__(protocol)
+        fields = self.model_dump(mode="json", round_trip=True, by_alias=True)
+        return _unpickled, (self._code, f"{type(self).__module__}:{type(self).__qualname__}", fields)
+
+    def aligner_recipe(self, layers: NetworkSettings, pretrain: PretrainSettings) -> AlignerRecipe:
+        version = 1 + sum(vars(kind).get("version", 1) - 1 for kind in self._lineage())
+        return AlignerRecipe(layers=layers, pretrain=pretrain, hardware=self.hardware, version=version)
 
     @property
     def runs_on(self) -> Hardware:
@@ -109,7 +190,7 @@ class Method(Settings):
     @property
     def learns(self) -> bool:
         """Whether it uses the training rows, and so has a `train`."""
-        return False
+        return type(self).train is not Method.train
 
     @property
     def has_curve(self) -> bool:
@@ -132,8 +213,22 @@ class Method(Settings):
         return 0.02
 
     def train(self, context: Context, training: Training) -> Record:
-        """Arrays named `weights/...` are kept with the cell, and logged to MLflow."""
+        """All that it learns, as JSON and arrays. Those named `weights/...` are logged to MLflow."""
         return Record()
 
     @abstractmethod
-    def predictor(self, context: Context, trained: Record) -> Predictor: ...
+    def predictor(self, context: Context, trained: Record) -> Predictor:
+        """A function from episodes to the probabilities [E, N, C] of their query rows."""
+
+
+_KINDS: dict[str, str] = {}
+
+
+def _is_built_in(kind: type) -> bool:
+    return kind.__module__.startswith("tabchameleon.")
+
+
+def _unpickled(code: Code, path: str, fields: dict[str, Any]) -> Method:
+    code.provide()
+    kind: type[Method] = pkgutil.resolve_name(path)
+    return kind.model_validate(fields).with_code(code)

@@ -24,14 +24,10 @@ class NetworkMethod(Method):
     kind = "network"
     transductive = True  # the aligner and batch norm read all query rows
 
-    alignment: Alignment
+    alignment: Alignment = "learned"
     layers: NetworkSettings
     meta: MetaSettings
     pretrain: PretrainSettings | None = None
-
-    @property
-    def learns(self) -> bool:
-        return True
 
     @property
     def has_curve(self) -> bool:
@@ -45,7 +41,7 @@ class NetworkMethod(Method):
     def aligner(self) -> AlignerRecipe | None:
         if self.pretrain is None:
             return None
-        return AlignerRecipe(layers=self.layers, pretrain=self.pretrain, hardware=self.hardware)
+        return self.aligner_recipe(self.layers, self.pretrain)
 
     def training_seconds(self, shape: Shape) -> float:
         return (self.meta.steps + 500) * self.meta.batch * self.episode_seconds(shape)

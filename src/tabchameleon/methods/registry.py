@@ -2,20 +2,22 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pydantic import Field, PositiveFloat, PositiveInt
 
 from tabchameleon.errors import InputError, suggest
 from tabchameleon.learners.engine import MetaSettings, PretrainSettings
 from tabchameleon.methods.chameleon_plus import ChameleonPlus
-from tabchameleon.methods.classifier import Classifier
 from tabchameleon.methods.extra_trees import ExtraTrees
 from tabchameleon.methods.logistic import Logistic
 from tabchameleon.methods.method import Hardware, Method
 from tabchameleon.methods.networks import NetworkMethod, Scratch
 from tabchameleon.models.architecture import Alignment, NetworkSettings
 from tabchameleon.settings import Settings
+
+if TYPE_CHECKING:
+    from tabchameleon.methods.joined import Joined
 
 
 class JoinedSettings(Settings):
@@ -46,12 +48,28 @@ class StudySettings:
         inner = MetaSettings(steps=0, inner_steps=self.meta.inner_steps, inner_rate=self.meta.inner_rate)
         return Scratch(alignment="pad", layers=self.layers, meta=inner, hardware=self.hardware)
 
-    def join(self, name: str, **overrides: Any) -> Method:
-        from tabchameleon.methods import joined  # imports torch
-
-        kind: type[joined.Joined] = getattr(joined, name)
+    def join(self, kind: "type[Joined]", **overrides: Any) -> Method:
         own = {key: value for key, value in self.joined if key in kind.model_fields} | overrides
         return kind(**dict(self.network("learned", pretrained=True)), **own)
+
+
+# These import torch, which a study without them does not pay for.
+def _maml(study: StudySettings) -> Method:
+    from tabchameleon.methods.joined import JoinedMaml
+
+    return study.join(JoinedMaml)
+
+
+def _protonet(study: StudySettings) -> Method:
+    from tabchameleon.methods.joined import JoinedProtoNet
+
+    return study.join(JoinedProtoNet)
+
+
+def _target(study: StudySettings, **overrides: Any) -> Method:
+    from tabchameleon.methods.joined import JoinedTarget
+
+    return study.join(JoinedTarget, **overrides)
 
 
 METHODS: dict[str, Callable[[StudySettings], Method]] = {
@@ -60,10 +78,10 @@ METHODS: dict[str, Callable[[StudySettings], Method]] = {
     "untrained": lambda study: study.network("learned"),
     "frozen": lambda study: study.network("frozen", pretrained=True),
     "chameleon": lambda study: study.network("learned", pretrained=True),
-    "chameleon_maml": lambda study: study.join("JoinedMaml"),
-    "chameleon_protonet": lambda study: study.join("JoinedProtoNet"),
-    "chameleon_st": lambda study: study.join("JoinedTarget"),
-    "chameleon_st_hard": lambda study: study.join("JoinedTarget", target_weight=0.0),
+    "chameleon_maml": _maml,
+    "chameleon_protonet": _protonet,
+    "chameleon_st": _target,
+    "chameleon_st_hard": lambda study: _target(study, target_weight=0.0),
     "oracle": lambda study: study.network("oracle"),
     "logistic": lambda _: Logistic(),
     "extra_trees": lambda _: ExtraTrees(),
@@ -73,11 +91,7 @@ METHODS: dict[str, Callable[[StudySettings], Method]] = {
 
 
 def check_name(name: str) -> str:
-    if name not in METHODS and "." not in name:
+    """It is a built-in name, or looks like an import path."""
+    if name not in METHODS and "." not in name and ":" not in name:
         raise InputError(f"There is no method called {name!r}. {suggest(name, METHODS)}")
     return name
-
-
-def build_method(name: str, study: StudySettings) -> Method:
-    """`name` is in `METHODS`, or is the import path of a scikit-learn classifier."""
-    return METHODS[name](study) if check_name(name) in METHODS else Classifier(path=name)

@@ -81,10 +81,6 @@ class Profile(Settings):
         """The user's files and folders that `fetch` reads. When one changes, the study is stale."""
         return []
 
-    def code(self) -> list[Path]:
-        """The workspace's own Python files that its units import. Dask workers are sent these."""
-        return []
-
     @property
     def ranking(self) -> Ranking:
         return Ranking()

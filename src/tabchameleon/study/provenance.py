@@ -126,6 +126,8 @@ def parameters(unit: Unit) -> dict[str, str]:
         elif current.key not in seen:
             seen.add(current.key)
             for field in fields(current):
+                if field.metadata.get("alternatives"):  # none of them stands for the unit
+                    continue
                 value = getattr(current, field.name)
                 members = value if isinstance(value, tuple) else (value,)
                 if any(isinstance(member, Unit) for member in members):

@@ -176,7 +176,21 @@ def here(store: Store) -> Executor:
 
 
 def compute_here(units: Sequence[Unit], store: Store, advance: Advance = silent) -> int:
-    return compute(units, store, here(store), advance)
+    """For a few units that someone is waiting for: progress is told within each, and an error is raised."""
+    due = missing(units, store)
+    total, told = sum(unit.cost for unit in due), 0.0
+
+    def within(share: float) -> None:
+        nonlocal told
+        told += share
+        advance(share * unit.cost / total)
+
+    with threadpool_limits(1):
+        for unit in due:
+            told = 0.0
+            store.write(unit.key, run_unit(unit, lambda need: store.read(need.key), within))
+            within(1 - told)
+    return len(due)
 
 
 def _waves(due: Sequence[Unit]) -> list[list[Unit]]:

@@ -1,6 +1,6 @@
 """The cell store: one file for each finished unit of work."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -58,3 +58,16 @@ class Store:
         """It grows with every drop, even of the same keys, and so tells DVC that the stages are stale."""
         listing = self.folder / DROPPED
         return listing.read_text().split() if listing.exists() else []
+
+
+class MemoryStore(Store):
+    """For results that need not outlive the process."""
+
+    def __init__(self, records: Mapping[str, Record]) -> None:
+        self.records = dict(records)
+
+    def find(self, key: str) -> Record | None:
+        return self.records.get(key)
+
+    def write(self, key: str, record: Record) -> None:
+        self.records[key] = Record.from_bytes(record.to_bytes())  # just as a study would read it back

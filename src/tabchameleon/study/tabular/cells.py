@@ -1,18 +1,23 @@
 """Meta-training a method, and scoring it on a task bank."""
 
+import json
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from tabchameleon.episodes.bank import Episodes, TaskBank
+import numpy as np
+
+from tabchameleon.episodes.bank import BankSettings, Episodes, TaskBank
 from tabchameleon.episodes.distortion import distort
 from tabchameleon.episodes.streams import stream
+from tabchameleon.errors import InputError
 from tabchameleon.methods.method import Checkpoint, Method, Training
 from tabchameleon.methods.scoring import score
 from tabchameleon.progress import Advance
 from tabchameleon.records import Array, Record
-from tabchameleon.study.tabular.preparation import Banking, OnSplit, Pretraining, Problem
+from tabchameleon.study.tabular.preparation import Banking, OnSplit, Pretraining, Problem, Splitting
 from tabchameleon.study.units import Load
 
+CURVE_EPISODES = 160
 INNER_CURVE_STEPS = (0, 1, 3, 10, 30, 100)
 
 
@@ -23,6 +28,10 @@ class _WithMethod(OnSplit):
     @property
     def gpu(self) -> bool:
         return self.method.hardware.engine != "numpy"
+
+    def problem(self, load: Load) -> Problem:
+        self.method.check_code()
+        return super().problem(load)
 
     def batches(self, problem: Problem, bank: Record) -> Iterator[tuple[Episodes, Array]]:
         for episodes, labels in TaskBank.from_record(bank).batches(problem.test, self.method.sees_columns):
@@ -48,6 +57,8 @@ class MetaTraining(_WithMethod):
         curves: dict[str, list[tuple[int, float]]] = {}
 
         def watch(checkpoint: Checkpoint) -> None:
+            if not watched:
+                return
             step, after = checkpoint.step, checkpoint.predict_after
             for name, value in score(checkpoint.predict, watched).means.items():
                 curves.setdefault(f"curve_{name}", []).append((step, value))
@@ -60,7 +71,7 @@ class MetaTraining(_WithMethod):
         pretrained = load(self.aligner) if self.aligner else Record()
         training = Training(problem.training, pretrained.arrays.get("aligner"), watch, advance)
         record = self.method.train(problem.context, training)
-        return Record(record.meta | {"curves": curves}, record.arrays)
+        return _storable(record, curves)
 
 
 @dataclass(frozen=True)
@@ -99,3 +110,34 @@ class Scoring(_WithMethod):
             pretrained = load(self.aligner)
             meta["features"], arrays["heat_map"] = pretrained.meta["features"], pretrained.arrays["heat_map"]
         return Record(meta, arrays)
+
+
+def scoring(
+    split: Splitting,
+    method: Method,
+    bank: BankSettings,
+    distort: bool = False,
+    curve_episodes: int = CURVE_EPISODES,
+) -> Scoring:
+    """A cell, with the units that its method needs."""
+    aligner = Pretraining(split, method.aligner) if method.aligner else None
+    watched = (
+        Banking(split, bank.model_copy(update={"episodes": curve_episodes})) if method.has_curve else None
+    )
+    trained = MetaTraining(split, method, aligner, watched) if method.learns else None
+    return Scoring(split, method, trained, aligner, Banking(split, bank), distort)
+
+
+def _storable(record: object, curves: object) -> Record:
+    """What `train` returned, with its curves. A user's method may return anything."""
+    rule = "`train` must return a Record, with JSON values in `meta` and NumPy arrays of numbers in `arrays`"
+    if not isinstance(record, Record):
+        raise InputError(f"{rule}, but returned a {type(record).__name__}.")
+    for name, array in record.arrays.items():
+        if not isinstance(array, np.ndarray | np.generic) or array.dtype.kind not in "biuf":
+            raise InputError(f"{rule}, but {name!r} is no such array.")
+    try:
+        meta = json.loads(json.dumps(record.meta | {"curves": curves}))
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{rule}. In `meta`: {error}.") from error
+    return Record(meta, {name: np.asarray(array) for name, array in record.arrays.items()})

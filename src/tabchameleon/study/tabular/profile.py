@@ -3,55 +3,31 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
+from itertools import product
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from pydantic import Field, JsonValue, NonNegativeInt, PositiveInt, model_validator
+from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 
 from tabchameleon.episodes.bank import BankSettings
 from tabchameleon.episodes.dataset import Dataset
 from tabchameleon.episodes.split import Mode, SplitSettings, split_across, split_table, without_small_classes
 from tabchameleon.errors import InputError
 from tabchameleon.learners.engine import MetaSettings, PretrainSettings
-from tabchameleon.methods.classifier import Classifier
-from tabchameleon.methods.method import Hardware, Method, Shape
-from tabchameleon.methods.registry import JoinedSettings, StudySettings, build_method, check_name
+from tabchameleon.methods.method import Hardware, Shape
+from tabchameleon.methods.registry import JoinedSettings, StudySettings
 from tabchameleon.models.architecture import NetworkSettings
 from tabchameleon.records import Record
-from tabchameleon.settings import Settings
-from tabchameleon.study.profile import Cell, Plan, Profile, Result
-from tabchameleon.study.tabular.cells import MetaTraining, Scoring
-from tabchameleon.study.tabular.preparation import Banking, Embedding, Pretraining, Splitting
+from tabchameleon.study.profile import Cell, Labels, Plan, Profile, Result
+from tabchameleon.study.runner import with_needs
+from tabchameleon.study.tabular.cells import Scoring, scoring
+from tabchameleon.study.tabular.configurations import Configuration, configure
+from tabchameleon.study.tabular.preparation import Embedding, Pretraining, Splitting
 from tabchameleon.study.tabular.sources import Entry, Source
+from tabchameleon.study.tabular.tuning import Tuning
+from tabchameleon.study.tabular.variants import MethodEntry, Sweep
 from tabchameleon.study.units import Data, Unit
-
-CURVE_EPISODES = 160
-
-
-class MethodEntry(Settings):
-    """A method's name, or a scikit-learn classifier under a name of the user's."""
-
-    name: str = Field(min_length=1)
-    classifier: str | None = None
-    params: dict[str, JsonValue] = Field(default_factory=dict)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _bare_name(cls, value: Any) -> Any:
-        return {"name": value} if isinstance(value, str) else value
-
-    @model_validator(mode="after")
-    def _known(self) -> Self:
-        if self.classifier is None:
-            check_name(self.name)
-            if self.params:
-                raise ValueError("params need a classifier: its import path.")
-        return self
-
-    def build(self, study: StudySettings) -> Method:
-        if self.classifier is None:
-            return build_method(self.name, study)
-        return Classifier(path=self.classifier, params=self.params)
 
 
 class TabularProfile(Profile):
@@ -60,6 +36,8 @@ class TabularProfile(Profile):
     study: Literal["tabular"] = "tabular"
     datasets: tuple[Entry, ...] = Field(min_length=1)
     methods: tuple[MethodEntry, ...] = Field(min_length=1)
+    sweep: Sweep = Field(default_factory=dict)
+    """Runs each method at every combination of the settings that it depends on."""
     modes: tuple[Literal["no_split", "split"], ...] = Field(default=("no_split", "split"), min_length=1)
     seeds: tuple[NonNegativeInt, ...] = Field(default=(0, 1, 2, 3, 4), min_length=1)
     episodes: PositiveInt = 1600
@@ -75,14 +53,18 @@ class TabularProfile(Profile):
     def _consistent(self) -> Self:
         names: dict[str, list[Any]] = {
             "datasets": [e.name for e in self.datasets],
-            "methods": [e.name for e in self.methods],
+            "methods": [e.title for e in self.methods if not e.sweep or e.choose],
         }
         for key, values in {**names, "seeds": list(self.seeds), "modes": list(self.modes)}.items():
-            value, count = Counter(values).most_common(1)[0]
-            if count > 1:
-                raise ValueError(f"{key} lists {value!r} {count} times.")
-        if "oracle" in names["methods"] and any(entry.test for entry in self.datasets):
+            for value, count in Counter(values).items():
+                if count > 1:
+                    raise ValueError(f"{key} lists {value!r} {count} times.")
+        if any(e.target == "oracle" for e in self.methods) and any(entry.test for entry in self.datasets):
             raise ValueError("The oracle cannot run across tables, where no column has a true position.")
+        if self.split.validation and any(entry.choose for entry in self.methods):
+            raise ValueError(
+                "`choose` would be scored on the rows that it chose on. Remove split.validation."
+            )
         if self.engine == "fused" and self.device == "cuda":
             raise ValueError("The fused engine runs on the CPU. For cuda, use the engine torch or auto.")
         return self
@@ -95,10 +77,14 @@ class TabularProfile(Profile):
         sides = [side for entry in self.datasets for side in entry.sides.values()]
         return [source.file for side in sides for source in side if source.file]
 
+    def fetch_settings(self) -> object:
+        splits = [(settings.model_dump(), validated) for settings, validated in self._splits()]
+        return self.model_dump(mode="json", include={"datasets", "modes"}) | {"splits": splits}
+
     def fetch(self) -> dict[str, Record]:
-        for method in self._methods("cpu").values():
-            if isinstance(method, Classifier):
-                method.build(seed=0)
+        splits = self._splits()
+        # All methods get the same classes, so those must suffice for the most shots.
+        largest = max((settings for settings, _ in splits), key=lambda settings: settings.shots)
         fetched: dict[str, Record] = {}
         for entry in self.datasets:
             with _blaming(entry):
@@ -108,52 +94,77 @@ class TabularProfile(Profile):
                         fetched[name] = sources[0].image_record()
                         continue
                     table, dropped = without_small_classes(
-                        entry.dataset(sources), self.split, entry.test is not None
+                        entry.dataset(sources), largest, entry.test is not None
                     )
                     tables.append(entry.in_class_order(table) if name.endswith("/test") else table)
                     record = tables[-1].to_record()
                     fetched[name] = Record(record.meta | {"dropped": dropped}, record.arrays)
-                self._try_splits(entry, tables)
+                self._try_splits(entry, tables, splits)
         return fetched
 
-    def _try_splits(self, entry: Entry, tables: Sequence[Dataset]) -> None:
+    def _splits(self) -> list[tuple[SplitSettings, bool]]:
+        """The splits in use, and whether a method is chosen on their validation rows."""
+        used = {(c.split, bool(c.candidates)) for c in self.configurations("cpu")}
+        return sorted(used, key=lambda use: (use[0].shots, use[1]))
+
+    def _try_splits(
+        self, entry: Entry, tables: Sequence[Dataset], splits: Sequence[tuple[SplitSettings, bool]]
+    ) -> None:
         if len(tables) == 2:
             split_across(*tables)
-        elif tables and entry.test is None:
-            for mode in self._modes(entry):
-                split_table(tables[0], mode, 0, self.split)
+        if entry.source[0].images:
+            return
+        for mode, (settings, validated) in product(self._modes(entry), splits):
+            if validated:
+                mode, settings = _validation(mode, settings)
+            if mode != "cross":
+                split_table(tables[0], mode, 0, settings)
 
     def _modes(self, entry: Entry) -> tuple[Mode, ...]:
         if entry.test:
             return ("cross",)
         return tuple(mode for mode in self.modes if entry.modes is None or mode in entry.modes)
 
-    def _methods(self, device: str) -> dict[str, Method]:
+    def configurations(self, device: str) -> list[Configuration]:
         fused = self.engine == "fused" or (self.engine == "auto" and device == "cpu")
         hardware = Hardware(engine="fused") if fused else Hardware(engine="torch", device=device)
         study = StudySettings(self.network, self.pretrain, self.meta, self.joined, hardware)
-        return {entry.name: entry.build(study) for entry in self.methods}
+        return configure(self.methods, self.sweep, study, self.split)
+
+    def outline(self) -> Plan:
+        data = {name: Data(name) for entry in self.datasets for name in entry.sides}
+        stand_in = Shape(rows=1, features=1, classes=2, shots=1)
+        return self._plan(data, {entry.name: stand_in for entry in self.datasets}, "cpu")
 
     def plan(self, data: Mapping[str, Data], fetched: Mapping[str, Record], device: str) -> Plan:
-        methods = self._methods(device)
-        cells, scorings = [], []
+        shapes = {e.name: self._shape(fetched[f"{e.name}/source"], e.source[0]) for e in self.datasets}
+        return self._plan(data, shapes, device)
+
+    def _plan(self, data: Mapping[str, Data], shapes: Mapping[str, Shape], device: str) -> Plan:
+        configurations = self.configurations(device)
+        cells = []
         for entry in self.datasets:
             tables = [_table(data[name], sources[0], device) for name, sources in entry.sides.items()]
-            shape = self._shape(fetched[f"{entry.name}/source"], entry.source[0])
-            for mode in self._modes(entry):
-                for name, method in methods.items():
-                    for seed in self.seeds:
-                        split = Splitting(tables[0], tables[-1], mode, seed, self.split, shape)
-                        scorings.append(self._scoring(entry, split, method))
-                        labels: Any = {"dataset": entry.name, "mode": mode, "method": name, "seed": seed}
-                        cells.append(Cell(labels, scorings[-1]))
+            for mode, configuration, seed in product(self._modes(entry), configurations, self.seeds):
+                shape = shapes[entry.name].model_copy(update={"shots": configuration.split.shots})
+                split = Splitting(tables[0], tables[-1], mode, seed, configuration.split, shape)
+                labels: Labels = {
+                    "dataset": entry.name,
+                    "mode": mode,
+                    "method": configuration.name,
+                    "seed": seed,
+                }
+                unit = self._cell(entry, split, configuration)
+                cells.append(Cell(labels, unit, configuration.of, configuration.settings))
         if not cells:
             raise InputError("No data set runs in any of the profile's modes.")
+        units = with_needs(cell.unit for cell in cells)
+        scored = [unit for unit in units if isinstance(unit, Scoring | Tuning)]
         return Plan(
-            embed=[need for unit in scorings for need in unit.split.needs if isinstance(need, Embedding)],
-            split=[unit.split for unit in scorings],
-            task_bank=[unit.bank for unit in scorings],
-            pretrain=[unit.aligner for unit in scorings if unit.aligner],
+            embed=[unit for unit in units if isinstance(unit, Embedding)],
+            split=[unit.split for unit in scored],
+            task_bank=[unit.bank for unit in scored],
+            pretrain=[unit for unit in units if isinstance(unit, Pretraining)],
             cells=cells,
         )
 
@@ -163,14 +174,17 @@ class TabularProfile(Profile):
         features = source.width if source.images else len(record.meta["features"])
         return Shape(rows=rows, features=features, classes=int(labels.max()) + 1, shots=self.split.shots)
 
-    def _scoring(self, entry: Entry, split: Splitting, method: Method) -> Scoring:
-        def bank(episodes: int) -> Banking:
-            return Banking(split, BankSettings(episodes=episodes, column_share=entry.column_share))
-
-        aligner = Pretraining(split, method.aligner) if method.aligner else None
-        curve_bank = bank(CURVE_EPISODES) if method.has_curve else None
-        trained = MetaTraining(split, method, aligner, curve_bank) if method.learns else None
-        return Scoring(split, method, trained, aligner, bank(self.episodes), entry.distort)
+    def _cell(self, entry: Entry, split: Splitting, configuration: Configuration) -> Unit:
+        bank = BankSettings(episodes=self.episodes, column_share=entry.column_share)
+        if not configuration.candidates:
+            return scoring(split, configuration.method, bank, entry.distort)
+        mode, settings = _validation(split.mode, split.settings)
+        validation = replace(split, test=split.source, mode=mode, settings=settings)
+        trials, finals = (
+            tuple(scoring(rows, one.method, bank, entry.distort) for one in configuration.candidates)
+            for rows in (validation, split)
+        )
+        return Tuning(split, finals[0].bank, trials, finals)
 
     def notes(self, fetched: Mapping[str, Record]) -> list[str]:
         return [
@@ -182,12 +196,22 @@ class TabularProfile(Profile):
     def report(self, name: str, results: Sequence[Result], facts: Mapping[str, str], folder: Path) -> None:
         from tabchameleon.study.tabular.reporting import write
 
+        configurations = self.configurations("cpu")
         budget = (
             f"{self.pretrain.epochs:,} reordering epochs; {self.meta.steps:,} meta-steps of "
             f"{self.meta.batch} episodes at rate {self.meta.rate:g}; {self.split.shots} shots; "
             f"{self.episodes:,} {'validation' if self.split.validation else 'test'} episodes a cell"
         )
-        write(folder, name, results, self._methods("cpu"), {"Budget": budget, **facts}, self.beside_published)
+        if any(configuration.settings for configuration in configurations):
+            budget += "; except as a variant sets"
+        write(folder, name, results, configurations, {"Budget": budget, **facts}, self.beside_published)
+
+
+def _validation(mode: Mode, settings: SplitSettings) -> tuple[Mode, SplitSettings]:
+    """The split to choose on. Across tables it is one of the source, so that the test table stays unseen."""
+    if mode == "cross":
+        return "no_split", settings
+    return mode, settings.model_copy(update={"validation": True})
 
 
 def _table(data: Data, source: Source, device: str) -> Unit:

@@ -1,0 +1,204 @@
+"""Building each variant: its settings go to the split, to the profile's groups, or to the method."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import reduce
+from itertools import filterfalse
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, JsonValue, ValidationError
+from pydantic_core import to_jsonable_python
+
+from tabchameleon.episodes.split import SplitSettings
+from tabchameleon.errors import InputError, suggest
+from tabchameleon.methods import plugins
+from tabchameleon.methods.classifier import Classifier
+from tabchameleon.methods.method import Method
+from tabchameleon.methods.registry import METHODS, JoinedSettings, StudySettings
+from tabchameleon.study.params import explain
+from tabchameleon.study.tabular.variants import SHOTS, Dotted, MethodEntry, Variant, dotted, text, variants
+
+GROUPS = {"network": "layers", "pretrain": "pretrain", "meta": "meta", "joined": "joined"}
+"""A profile's groups of settings, and their names in `StudySettings` and in a method."""
+
+Model = TypeVar("Model", bound=BaseModel)
+
+
+@dataclass(frozen=True)
+class Configuration:
+    """One row of the report."""
+
+    name: str
+    of: str  # the built-in name or the import path
+    entry: str  # its entry's name, without the swept values
+    method: Method  # with `candidates`, the first one's
+    split: SplitSettings
+    settings: Dotted  # its value of each setting that any variant of the same method sets
+    candidates: tuple["Configuration", ...] = ()
+
+
+class Builder:
+    """Builds one entry's method under any settings."""
+
+    def __init__(self, entry: MethodEntry, study: StudySettings, split: SplitSettings) -> None:
+        self.entry, self.study, self.split = entry, study, split
+        self.kind: type[Method]
+        self.code = None
+        if entry.classifier is None and entry.target in METHODS:
+            default = METHODS[entry.target](study)
+            self.kind = type(default)
+            filled = {name for name in GROUPS.values() if getattr(default, name, None)}
+            filled |= {"joined"} if JoinedSettings.model_fields.keys() & self.kind.model_fields else set()
+            reserved = {*GROUPS.values(), *JoinedSettings.model_fields, "alignment"}
+        else:
+            found, self.code = plugins.load(entry.target)
+            self.kind = found if entry.classifier is None and plugins.is_method(found) else Classifier
+            reserved = filled = set(plugins.study_fields(self.kind, study))
+        self.groups = [group for group, name in GROUPS.items() if name in filled]
+        self.own = [name for name in self.kind.model_fields if name not in {*reserved, "hardware"}]
+
+    @property
+    def params(self) -> Dotted:
+        if self.kind is not Classifier:
+            return dotted(self.entry.params)
+        # A classifier's arguments stay whole: `class_weight` is a dictionary.
+        split = {key: value for key, value in self.entry.params.items() if key == "split"}
+        return {key: value for key, value in self.entry.params.items() if key not in split} | dotted(split)
+
+    def takes(self, key: str) -> bool:
+        if self.kind is Classifier:
+            return key == SHOTS or key in self._classifier(self.params).build(0).get_params()
+        group, _, name = key.partition(".")
+        if group == "joined" and name in JoinedSettings.model_fields.keys() - self.kind.model_fields.keys():
+            return False
+        return key == SHOTS or group in (*self.groups, *self.own)
+
+    def build(self, swept: Dotted) -> tuple[Method, SplitSettings]:
+        settings = self.params | swept
+        if stray := [key for key in settings if key.startswith("split.") and key != SHOTS]:
+            raise InputError(f"{stray[0]} is the same for all methods. Of `split`, only shots can vary.")
+        split = _changed(self.split, settings, "split")
+        if self.kind is Classifier:
+            classifier = self._classifier(settings)
+            classifier.build(seed=0)  # so that a wrong argument shows before any training
+            return classifier, split
+        for key in filterfalse(self.takes, settings):
+            unknown = key if (group := key.partition(".")[0]) in self.groups else group
+            known = suggest(unknown, [*self.own, *self.groups, SHOTS])
+            raise InputError(f"{self.entry.target} has no setting {unknown!r}. {known}")
+        study = self._study(settings)
+        own = {key: value for key, value in settings.items() if key.partition(".")[0] in self.own}
+        if self.code is None:
+            return _validated(self.kind, dict(METHODS[self.entry.target](study)), own), split
+        method = _validated(self.kind, plugins.study_fields(self.kind, study), own)
+        return method.with_code(self.code), split
+
+    def values(self, swept: Dotted, keys: Sequence[str]) -> Dotted:
+        """What these settings are in a variant, whether it sets them or leaves them."""
+        method, split = self.build(swept)
+        study = self._study(self.params | swept)
+        given = (
+            method.build(0).get_params() | method.params if isinstance(method, Classifier) else dict(method)
+        )
+        found = {**given, "split": split, **{group: getattr(study, GROUPS[group]) for group in self.groups}}
+        tree = to_jsonable_python(found, fallback=repr, inf_nan_mode="strings")
+        return {key: reduce(_member, key.split("."), tree) for key in keys}
+
+    def _study(self, settings: Dotted) -> StudySettings:
+        groups = {GROUPS[g]: _changed(getattr(self.study, GROUPS[g]), settings, g) for g in self.groups}
+        return replace(self.study, **groups)
+
+    def _classifier(self, settings: Dotted) -> Classifier:
+        assert self.code is not None
+        arguments = {key: value for key, value in settings.items() if key != SHOTS}
+        return Classifier(path=self.entry.target, params=arguments).with_code(self.code)
+
+
+def configure(
+    entries: Sequence[MethodEntry], sweep: Mapping[str, Any], study: StudySettings, split: SplitSettings
+) -> list[Configuration]:
+    """`sweep` is the profile's. It reaches the entries that depend on a setting and leave it open."""
+    planned: list[tuple[Builder, Variant]] = []
+    shown: dict[str, dict[str, None]] = defaultdict(dict)
+    unused = set(sweep)
+    for entry in entries:
+        try:
+            builder = Builder(entry, study, split)
+            common = _applicable(builder, sweep)
+            for variant in variants(entry, common):
+                for point in variant.candidates or (variant,):
+                    builder.build(point.swept)
+                planned.append((builder, variant))
+        except ValueError as error:
+            raise InputError(f"Method {entry.title!r}: {error}") from error
+        unused -= common.keys()
+        shown[entry.target] |= dict.fromkeys([*builder.params, *entry.sweep, *common])
+    if unused:
+        raise InputError(f"The profile's sweep has {min(unused)}, which changes none of its methods.")
+    found = [
+        _configuration(builder, variant, list(shown[builder.entry.target])) for builder, variant in planned
+    ]
+    name, count = Counter(configuration.name for configuration in found).most_common(1)[0]
+    if count > 1:
+        raise InputError(f"methods lists {name!r} {count} times. Give each a `name` of its own.")
+    return found
+
+
+def _applicable(builder: Builder, sweep: Mapping[str, Any]) -> dict[str, Any]:
+    """The part of the profile's sweep that an entry runs. Its own sweep must have an effect."""
+    own: dict[str, Any] = builder.entry.sweep
+    common = {k: v for k, v in sweep.items() if k not in {*builder.params, *own} and builder.takes(k)}
+    first = {key: values[0] for key, values in (own | common).items()}
+
+    def matters(key: str, values: Sequence[JsonValue]) -> bool:
+        return len(values) == 1 or builder.build(first) != builder.build(first | {key: values[1]})
+
+    if idle := [key for key, values in own.items() if not matters(key, values)]:
+        raise InputError(f"{builder.entry.target} does not depend on {idle[0]}.")
+    return {key: values for key, values in common.items() if matters(key, values)}
+
+
+def _configuration(builder: Builder, variant: Variant, keys: Sequence[str]) -> Configuration:
+    candidates = tuple(_configuration(builder, candidate, keys) for candidate in variant.candidates)
+    if candidates:
+        settings = candidates[0].settings | {
+            key: f"best of {text(v)}" for key, v in builder.entry.sweep.items()
+        }
+        return replace(candidates[0], name=variant.name, settings=settings, candidates=candidates)
+    settings = builder.values(variant.swept, keys)
+    return Configuration(
+        variant.name, builder.entry.target, builder.entry.title, *builder.build(variant.swept), settings
+    )
+
+
+def _member(tree: Any, key: str) -> Any:
+    return tree.get(key) if isinstance(tree, dict) else None
+
+
+def _changed(group: Model, settings: Dotted, name: str) -> Model:
+    if name in settings:
+        raise InputError(
+            f"{name} is a group of settings. Choose from: {', '.join(type(group).model_fields)}."
+        )
+    own = {key.removeprefix(f"{name}."): v for key, v in settings.items() if key.startswith(f"{name}.")}
+    return _validated(type(group), dict(group), own, f"{name}.")
+
+
+def _validated(kind: type[Model], given: Mapping[str, Any], changes: Dotted, prefix: str = "") -> Model:
+    """A nested setting changes that one alone, and leaves the rest of its group as it is."""
+    fields = dict(given)
+    for key, value in changes.items():
+        *groups, last = key.split(".")
+        if groups and (field := kind.model_fields.get(groups[0])) and not field.is_required():
+            fields.setdefault(groups[0], field.get_default(call_default_factory=True))
+        place = fields
+        for group in groups:
+            members = place.get(group)
+            place[group] = dict(members) if isinstance(members, BaseModel | dict) else {}
+            place = place[group]
+        place[last] = value
+    try:
+        return kind.model_validate(fields)
+    except ValidationError as error:
+        raise InputError(explain(error, kind, prefix)) from None

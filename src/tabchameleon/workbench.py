@@ -1,0 +1,23 @@
+"""What a researcher needs beside `Method` and `check_method`. docs/extending.md has a whole example."""
+
+from tabchameleon.episodes.bank import Episodes
+from tabchameleon.learners.engine import MetaSettings
+from tabchameleon.methods.aligned import Aligned, adapt, reptile
+from tabchameleon.methods.method import Context, Predictor, Training, one_by_one
+from tabchameleon.records import Record
+from tabchameleon.study.tabular.trained import TrainedCell, load_cell
+
+__all__ = [
+    "Aligned",
+    "Context",
+    "Episodes",
+    "MetaSettings",
+    "Predictor",
+    "Record",
+    "TrainedCell",
+    "Training",
+    "adapt",
+    "load_cell",
+    "one_by_one",
+    "reptile",
+]
