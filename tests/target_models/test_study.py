@@ -23,8 +23,8 @@ from tabchameleon.target_models.episodes.classes import Classes
 from tabchameleon.target_models.episodes.hardness import class_similarity
 from tabchameleon.target_models.report.scores import against_sq, verdict
 from tabchameleon.target_models.study.gaussian import GaussianPoints
-from tabchameleon.target_models.study.protocol import Schedule, Supervision
-from tabchameleon.target_models.study.training import descent, meta_train
+from tabchameleon.target_models.training.loop import descent, meta_train
+from tabchameleon.target_models.training.settings import Schedule, Supervision
 from tests.support.pins import check_pin
 
 TINY = {"episodes": 8, "validate_every": 4, "validation_episodes": 4, "test_episodes": 6}

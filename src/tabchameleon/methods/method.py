@@ -163,7 +163,7 @@ class Method(Settings):
 
     def with_code(self, code: Code) -> Self:
         """A copy that is known by a user's code, and takes it along to other processes."""
-        copy = self.model_copy()
+        copy: Self = self.model_copy()
         copy._code = code
         return copy
 

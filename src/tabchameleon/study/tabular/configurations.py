@@ -17,7 +17,7 @@ from tabchameleon.methods.classifier import Classifier
 from tabchameleon.methods.method import Method
 from tabchameleon.methods.registry import METHODS, JoinedSettings, StudySettings
 from tabchameleon.study.params import explain
-from tabchameleon.study.tabular.variants import SHOTS, Dotted, MethodEntry, Variant, dotted, text, variants
+from tabchameleon.study.tabular.variants import SHOTS, Dotted, MethodEntry, Point, dotted, text, variants
 
 GROUPS = {"network": "layers", "pretrain": "pretrain", "meta": "meta", "joined": "joined"}
 """A profile's groups of settings, and their names in `StudySettings` and in a method."""
@@ -119,7 +119,7 @@ def configure(
     entries: Sequence[MethodEntry], sweep: Mapping[str, Any], study: StudySettings, split: SplitSettings
 ) -> list[Configuration]:
     """`sweep` is the profile's. It reaches the entries that depend on a setting and leave it open."""
-    planned: list[tuple[Builder, Variant]] = []
+    planned: list[tuple[Builder, Point]] = []
     shown: dict[str, dict[str, None]] = defaultdict(dict)
     unused = set(sweep)
     for entry in entries:
@@ -159,7 +159,7 @@ def _applicable(builder: Builder, sweep: Mapping[str, Any]) -> dict[str, Any]:
     return {key: values for key, values in common.items() if matters(key, values)}
 
 
-def _configuration(builder: Builder, variant: Variant, keys: Sequence[str]) -> Configuration:
+def _configuration(builder: Builder, variant: Point, keys: Sequence[str]) -> Configuration:
     candidates = tuple(_configuration(builder, candidate, keys) for candidate in variant.candidates)
     if candidates:
         settings = candidates[0].settings | {

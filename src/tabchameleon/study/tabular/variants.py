@@ -106,20 +106,20 @@ class MethodEntry(Settings):
 
 
 @dataclass(frozen=True)
-class Variant:
+class Point:
     """An entry at one point of its sweep, or, with `candidates`, whichever of them validates best."""
 
     name: str
     swept: Dotted
-    candidates: tuple["Variant", ...] = ()
+    candidates: tuple["Point", ...] = ()
 
 
-def variants(entry: MethodEntry, common: Mapping[str, Any]) -> list[Variant]:
+def variants(entry: MethodEntry, common: Mapping[str, Any]) -> list[Point]:
     """`common` is the part of the profile's sweep that applies to this entry."""
     if (count := grid_size(common) * grid_size(entry.sweep)) > MAX_VARIANTS:
         raise ValueError(f"its sweep has {count:,} combinations, and the limit is {MAX_VARIANTS}.")
-    found: list[Variant] = []
+    found: list[Point] = []
     for outer in grid(common):
-        points = tuple(Variant(named(entry.title, own | outer), own | outer) for own in grid(entry.sweep))
-        found += [Variant(named(entry.title, outer), outer, points)] if entry.choose else points
+        points = tuple(Point(named(entry.title, own | outer), own | outer) for own in grid(entry.sweep))
+        found += [Point(named(entry.title, outer), outer, points)] if entry.choose else points
     return found

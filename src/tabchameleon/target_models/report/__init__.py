@@ -1,1 +1,1 @@
-"""The report of a study of target models."""
+"""Tables, figures and the page of a study of target models."""

@@ -4,36 +4,34 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import TYPE_CHECKING
 
-from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
+from pydantic import Field, NonNegativeFloat, PositiveInt
 
 from tabchameleon.progress import Advance
 from tabchameleon.records import Record
-from tabchameleon.settings import Settings
 from tabchameleon.study.profile import Cell, Labels
 from tabchameleon.study.units import Load, Unit
-from tabchameleon.target_models.episodes.classes import EpisodeShape
-from tabchameleon.target_models.study.networks import Network
-from tabchameleon.target_models.study.protocol import Fitting, InnerLoop, Learner, Schedule, Supervision
+from tabchameleon.target_models.episodes.classes import Classes, EpisodeShape
+from tabchameleon.target_models.episodes.hardness import class_similarity, hardest_first
 from tabchameleon.target_models.study.section import Section, Several, Sweep
+from tabchameleon.target_models.training.backbones import Backbone
+from tabchameleon.target_models.training.settings import (
+    ClassTraining,
+    Fitting,
+    InnerLoop,
+    Learner,
+    Metric,
+    Supervision,
+)
+
+if TYPE_CHECKING:  # these import torch, which reading a profile does not
+    from tabchameleon.learners.maml import Weights
+    from tabchameleon.target_models.models.encoders import Encoder
 
 BLOCKS = 100
 """Target models are cached a hundredth of the episodes at a time, so that shares can reuse them."""
 SHARES = (0.05, 0.1)
-
-
-class Metric(Settings):
-    """How an embedding is compared with a prototype."""
-
-    similarity: Literal["dot", "euclidean"]
-    temperature: PositiveFloat
-
-
-class ClassTraining(Schedule):
-    rate: PositiveFloat = 0.001
-    new_rate: PositiveFloat = 0.01
-    """For the layers that were not pretrained."""
 
 
 @dataclass(frozen=True)
@@ -44,14 +42,21 @@ class Pretrained(Unit):
     seed: int
     train: Unit
     rows: int
-    network: Network
+    network: Backbone
     fitting: Fitting
     device: str
 
     def compute(self, load: Load, advance: Advance) -> Record:
-        from tabchameleon.target_models.study.teachers import pretrain
+        from tabchameleon.target_models.training.teachers import pretrain
 
-        return pretrain(self, load, advance)
+        train = Classes.from_record(load(self.train))
+        return pretrain(train, self.network, self.fitting, self.seed, self.device, advance)
+
+    def encoder(self, load: Load) -> tuple[Encoder, Weights]:
+        """For a unit that needs this one."""
+        from tabchameleon.target_models.training.teachers import pretrained_encoder
+
+        return pretrained_encoder(load(self), self.network, self.device)
 
     @property
     def gpu(self) -> bool:
@@ -82,9 +87,14 @@ class TargetModels(Unit):
     fitting: Fitting
 
     def compute(self, load: Load, advance: Advance) -> Record:
-        from tabchameleon.target_models.study.teachers import fine_tune
+        from tabchameleon.target_models.training.teachers import fine_tune
 
-        return fine_tune(self, load, advance)
+        train = Classes.from_record(load(self.train))
+        classes = train.draw_classes(self.seed, "train", self.episodes, self.ways)
+        similarity = class_similarity(load(self.pretrained).arrays["means"], classes)
+        order = hardest_first(self.hardness, lambda _: similarity, self.episodes, self.seed)
+        block = {episode: classes[episode] for episode in order[self.first : self.stop].tolist()}
+        return fine_tune(*self.pretrained.encoder(load), train, block, self.fitting, self.seed, advance)
 
     @property
     def gpu(self) -> bool:
@@ -115,9 +125,19 @@ class ClassRun(Unit):
     targets: tuple[TargetModels, ...]
 
     def compute(self, load: Load, advance: Advance) -> Record:
-        from tabchameleon.target_models.study.classification import train_and_test
+        from tabchameleon.target_models.training.class_runs import Lessons, build_learner, train_and_test
 
-        return train_and_test(self, load, advance)
+        encoder, weights = self.pretrained.encoder(load)
+        learner = build_learner(self.learner, encoder, self.shape.ways, self.solver, self.auxiliary_weight)
+        lessons = None
+        if self.supervision:
+            train = Classes.from_record(load(self.train))
+            episodes = train.draw(self.seed, "train", self.training.episodes, self.shape)
+            lessons = Lessons(learner, episodes, self.supervision, map(load, self.targets), self.seed)
+        validation, tests = Classes.from_record(load(self.validation)), [load(test) for test in self.tests]
+        return train_and_test(
+            learner, weights, lessons, validation, tests, self.shape, self.training, self.seed, advance
+        )
 
     @property
     def gpu(self) -> bool:

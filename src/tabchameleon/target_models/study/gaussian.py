@@ -14,11 +14,11 @@ from tabchameleon.study.profile import Cell
 from tabchameleon.study.units import Load, Unit
 from tabchameleon.target_models.episodes.classes import ClassEpisodes, EpisodeShape
 from tabchameleon.target_models.episodes.gaussians import CLASSES, draw_gaussians
-from tabchameleon.target_models.study.class_units import SHARES, ClassStudy, ClassTraining, Metric, Pretrained
-from tabchameleon.target_models.study.networks import Mlp
-from tabchameleon.target_models.study.protocol import Fitting, Learner
-from tabchameleon.target_models.study.scoring import score
+from tabchameleon.target_models.study.class_units import SHARES, ClassStudy, Pretrained
 from tabchameleon.target_models.study.section import Several, Sweep
+from tabchameleon.target_models.training.backbones import Mlp
+from tabchameleon.target_models.training.scoring import score
+from tabchameleon.target_models.training.settings import ClassTraining, Fitting, Learner, Metric
 
 
 @dataclass(frozen=True)

@@ -9,10 +9,10 @@ from tabchameleon.errors import InputError
 from tabchameleon.records import Record
 from tabchameleon.study.profile import Cell
 from tabchameleon.study.units import Data
-from tabchameleon.target_models.study.class_units import ClassStudy, ClassTraining, Metric, Pretrained
-from tabchameleon.target_models.study.networks import ResNet
-from tabchameleon.target_models.study.protocol import Fitting, Learner, Share
+from tabchameleon.target_models.study.class_units import ClassStudy, Pretrained
 from tabchameleon.target_models.study.section import Several
+from tabchameleon.target_models.training.backbones import ResNet
+from tabchameleon.target_models.training.settings import ClassTraining, Fitting, Learner, Metric, Share
 
 
 class ImagePretraining(Fitting):

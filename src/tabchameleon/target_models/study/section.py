@@ -9,7 +9,14 @@ from pydantic import AfterValidator, Field, NonNegativeInt, model_validator
 from tabchameleon.errors import suggest
 from tabchameleon.settings import Settings
 from tabchameleon.study.profile import Labels
-from tabchameleon.target_models.study.protocol import InnerLoop, Learner, Rows, Schedule, Share, Supervision
+from tabchameleon.target_models.training.settings import (
+    InnerLoop,
+    Learner,
+    Rows,
+    Schedule,
+    Share,
+    Supervision,
+)
 
 T = TypeVar("T")
 Several = Annotated[tuple[T, ...], Field(min_length=1), AfterValidator(lambda x: tuple(dict.fromkeys(x)))]

@@ -5,37 +5,18 @@ from dataclasses import dataclass
 from typing import Literal, Self
 
 import numpy as np
-from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
+from pydantic import PositiveFloat, PositiveInt, model_validator
 
 from tabchameleon.progress import Advance
-from tabchameleon.records import Array, Record
-from tabchameleon.settings import Settings
+from tabchameleon.records import Record
 from tabchameleon.study.profile import Cell
 from tabchameleon.study.units import Load, Unit
-from tabchameleon.target_models.episodes.sinusoids import Sinusoids, draw_sinusoids
-from tabchameleon.target_models.study.protocol import InnerLoop, Learner, Schedule, Supervision
 from tabchameleon.target_models.study.section import Section, Several, Sweep
+from tabchameleon.target_models.training.settings import InnerLoop, Learner, Points, Schedule, Supervision
 
 Engine = Literal["fused", "torch"]
 METRICS = ("a-b", "a", "-b", "a/b", "random")
 SHARES = (0.05, 0.1, 0.25, 0.5)
-
-
-class Points(Settings):
-    support: PositiveInt = 10
-    query: PositiveInt = 30
-    noise: NonNegativeFloat = 0.5
-    """The standard deviation of the labels about the function."""
-
-    def draw(self, seed: int, split: str, episodes: int) -> Sinusoids:
-        return draw_sinusoids(seed, split, episodes, self.support + self.query, self.noise)
-
-    def errors(self, predicted: Array, episodes: Sinusoids) -> dict[str, float]:
-        """The mean squared error on the query points: from their labels, and from the true function."""
-        return {
-            name: float(np.square(predicted - truth[:, self.support :], dtype=np.float64).mean())
-            for name, truth in (("mse", episodes.values), ("mse_noise_free", episodes.targets))
-        }
 
 
 @dataclass(frozen=True)
@@ -52,9 +33,14 @@ class SinusoidRun(Unit):
     engine: Engine
 
     def compute(self, load: Load, advance: Advance) -> Record:
-        from tabchameleon.target_models.study.regression import train_and_test
+        from tabchameleon.target_models.learners.regression import FusedRegressor, Regressor
+        from tabchameleon.target_models.training.sinusoid_runs import train_and_test
 
-        return train_and_test(self, advance)
+        steps, rate = (self.inner.steps, self.inner.rate) if self.inner else (0, 0.0)
+        kind = FusedRegressor if self.engine == "fused" else Regressor
+        learner = kind(steps, rate, self.learner == "maml")
+        record = train_and_test(learner, self.points, self.supervision, self.training, self.seed, advance)
+        return Record(record.meta | {"engine": self.engine, "device": "cpu"}, record.arrays)
 
     @property
     def cost(self) -> float:

@@ -1,8 +1,4 @@
-"""MAML and ProtoNet on sinusoids."""
-
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
+"""Meta-training and testing a regressor on sinusoids."""
 
 import numpy as np
 from torch import Tensor
@@ -14,11 +10,9 @@ from tabchameleon.progress import Advance
 from tabchameleon.records import Array, Record
 from tabchameleon.target_models.episodes.hardness import hardest_first
 from tabchameleon.target_models.episodes.sinusoids import REACH, Sinusoids
-from tabchameleon.target_models.learners.regression import FusedRegressor, Lesson, Regressor
-from tabchameleon.target_models.study.training import descent, meta_train, stored
-
-if TYPE_CHECKING:
-    from tabchameleon.target_models.study.sinusoid import SinusoidRun
+from tabchameleon.target_models.learners.regression import Lesson, Regressor
+from tabchameleon.target_models.training.loop import descent, meta_train, stored
+from tabchameleon.target_models.training.settings import Points, Schedule, Supervision
 
 BOUND = 10.0
 """Predictions are cut at twice the largest amplitude, or one overflowing inner loop would decide the mean."""
@@ -27,14 +21,18 @@ GRID = np.linspace(-REACH, REACH, 201, dtype=np.float32)
 
 
 @repeatable()
-def train_and_test(run: SinusoidRun, advance: Advance) -> Record:
-    points, settings, supervision = run.points, run.training, run.supervision
-    steps, rate = (run.inner.steps, run.inner.rate) if run.inner else (0, 0.0)
-    learner = (FusedRegressor if run.engine == "fused" else Regressor)(steps, rate, run.learner == "maml")
-    optimiser = descent(learner.initial(stream(run.seed, "sinusoid", "weights")), settings)
-    train = points.draw(run.seed, "train", settings.episodes)
-    validation = points.draw(run.seed, "val", settings.validation_episodes)
-    order = hardest_first(supervision.hardness, train.hardness, settings.episodes, run.seed)
+def train_and_test(
+    learner: Regressor,
+    points: Points,
+    supervision: Supervision,
+    settings: Schedule,
+    seed: int,
+    advance: Advance,
+) -> Record:
+    optimiser = descent(learner.initial(stream(seed, "sinusoid", "weights")), settings)
+    train = points.draw(seed, "train", settings.episodes)
+    validation = points.draw(seed, "val", settings.validation_episodes)
+    order = hardest_first(supervision.hardness, train.hardness, settings.episodes, seed)
     with_target = set(order[: supervision.targets].tolist())
     inputs, values, targets = train.inputs[..., None], train.values, train.targets
     support, query = slice(points.support), slice(points.support, None)
@@ -58,8 +56,8 @@ def train_and_test(run: SinusoidRun, advance: Advance) -> Record:
         return errors(weights, validation)["mse"]
 
     best = meta_train(optimiser, episode_gradient, validate, settings, advance, lower_is_better=True)
-    metrics = errors(best.weights, points.draw(run.seed, "test", settings.test_episodes))
-    shown = points.draw(run.seed, "test", SHOWN)
+    metrics = errors(best.weights, points.draw(seed, "test", settings.test_episodes))
+    shown = points.draw(seed, "test", SHOWN)
     picture = {
         "grid": GRID,
         "fitted": predict(best.weights, shown, np.tile(GRID, (SHOWN, 1))),
@@ -68,4 +66,4 @@ def train_and_test(run: SinusoidRun, advance: Advance) -> Record:
     }
     metrics |= {"validation_mse": best.score, "skipped_updates": optimiser.skipped}
     meta = {"metrics": metrics, "curves": {"validation_mse": best.curve}}
-    return Record(meta | {"engine": run.engine, "device": "cpu"}, stored(best.weights) | picture)
+    return Record(meta, stored(best.weights) | picture)

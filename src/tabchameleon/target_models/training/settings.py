@@ -2,9 +2,12 @@
 
 from typing import Annotated, Literal, Self
 
+import numpy as np
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
+from tabchameleon.records import Array
 from tabchameleon.settings import Settings
+from tabchameleon.target_models.episodes.sinusoids import Sinusoids, draw_sinusoids
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Rows = Literal["support", "query"]
@@ -71,3 +74,33 @@ class Fitting(Sgd):
 
     epochs: PositiveInt
     batch: int = Field(default=64, ge=2)
+
+
+class Metric(Settings):
+    """How an embedding is compared with a prototype."""
+
+    similarity: Literal["dot", "euclidean"]
+    temperature: PositiveFloat
+
+
+class ClassTraining(Schedule):
+    rate: PositiveFloat = 0.001
+    new_rate: PositiveFloat = 0.01
+    """For the layers that were not pretrained."""
+
+
+class Points(Settings):
+    support: PositiveInt = 10
+    query: PositiveInt = 30
+    noise: NonNegativeFloat = 0.5
+    """The standard deviation of the labels about the function."""
+
+    def draw(self, seed: int, split: str, episodes: int) -> Sinusoids:
+        return draw_sinusoids(seed, split, episodes, self.support + self.query, self.noise)
+
+    def errors(self, predicted: Array, episodes: Sinusoids) -> dict[str, float]:
+        """The mean squared error on the query points: from their labels, and from the true function."""
+        return {
+            name: float(np.square(predicted - truth[:, self.support :], dtype=np.float64).mean())
+            for name, truth in (("mse", episodes.values), ("mse_noise_free", episodes.targets))
+        }

@@ -1,10 +1,7 @@
 """Pretraining, and the target models that are fine-tuned from its result. Both see training classes only."""
 
-from __future__ import annotations
-
 import math
-from collections.abc import Callable
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Mapping
 
 import numpy as np
 import torch
@@ -16,70 +13,66 @@ from tabchameleon.learners.maml import Weights
 from tabchameleon.learners.objectives import cross_entropy
 from tabchameleon.progress import Advance, silent
 from tabchameleon.records import Array, Record
-from tabchameleon.study.units import Load
 from tabchameleon.target_models.episodes.classes import Classes
-from tabchameleon.target_models.episodes.hardness import class_similarity, hardest_first
 from tabchameleon.target_models.models.encoders import Encoder, embed_all
 from tabchameleon.target_models.models.mlp import initial_mlp, linear
-from tabchameleon.target_models.study.protocol import Fitting
-from tabchameleon.target_models.study.training import (
+from tabchameleon.target_models.training.backbones import Backbone
+from tabchameleon.target_models.training.loop import (
     descent,
     dropout_stream,
     refuse_divergence,
     restored,
     stored,
 )
-
-if TYPE_CHECKING:
-    from tabchameleon.target_models.study.class_units import Pretrained, TargetModels
+from tabchameleon.target_models.training.settings import Fitting
 
 
 @repeatable()
-def pretrain(unit: Pretrained, load: Load, advance: Advance) -> Record:
+def pretrain(
+    train: Classes, backbone: Backbone, fitting: Fitting, seed: int, device: str, advance: Advance
+) -> Record:
     """With augmentation and dropout, at a rate that falls to zero along half a cosine."""
-    train = Classes.from_record(load(unit.train))
-    encoder, rng = unit.network.build(unit.device), stream(unit.seed, "pretraining")
-    dropout = dropout_stream(unit.seed, "pretraining", unit.device)
+    encoder, rng = backbone.build(device), stream(seed, "pretraining")
+    dropout = dropout_stream(seed, "pretraining", device)
     head = initial_mlp((encoder.width, len(train.sizes)), rng, "head.")
-    start = encoder.initial(rng) | {name: weight.to(unit.device) for name, weight in head.items()}
+    start = encoder.initial(rng) | {name: weight.to(device) for name, weight in head.items()}
     _, labels = train.rows_of(np.arange(len(train.sizes)))
 
     def embed(weights: Weights, batch: Array) -> Tensor:
         return encoder(weights, encoder.prepare(train.inputs[batch], rng), dropout, update_statistics=True)
 
-    weights = _fit(start, embed, labels, unit.fitting, rng, anneal=True, advance=advance)
+    weights = _fit(start, embed, labels, fitting, rng, anneal=True, advance=advance)
     embedded = embed_all(encoder, weights, train.inputs)
     means = torch.stack([part.mean(0) for part in embedded.split_with_sizes(train.sizes.tolist())])
     accuracy = (linear(weights, embedded, "head.0").argmax(1).cpu().numpy() == labels).mean()
-    meta = {"training_accuracy": float(accuracy), "device": unit.device}
+    meta = {"training_accuracy": float(accuracy), "device": device}
     return Record(meta, stored({**weights, **encoder.statistics}) | {"means": means.cpu().numpy()})
 
 
-def pretrained_encoder(unit: Pretrained, load: Load) -> tuple[Encoder, dict[str, Tensor]]:
+def pretrained_encoder(record: Record, backbone: Backbone, device: str) -> tuple[Encoder, dict[str, Tensor]]:
     """The encoder with its statistics, and its weights with the head's."""
-    encoder, weights = unit.network.build(unit.device), restored(load(unit), unit.device)
+    encoder, weights = backbone.build(device), restored(record, device)
     encoder.statistics = {name: weights.pop(name) for name in encoder.statistics}
     return encoder, weights
 
 
 @repeatable()
-def fine_tune(unit: TargetModels, load: Load, advance: Advance) -> Record:
-    """An array for each episode, named by its number: [rows of its classes, ways]."""
-    train = Classes.from_record(load(unit.train))
-    encoder, weights = pretrained_encoder(unit.pretrained, load)
-    classes = train.draw_classes(unit.seed, "train", unit.episodes, unit.ways)
-    similarity = class_similarity(load(unit.pretrained).arrays["means"], classes)
-    chosen = hardest_first(unit.hardness, lambda _: similarity, unit.episodes, unit.seed)[
-        unit.first : unit.stop
-    ]
+def fine_tune(
+    encoder: Encoder,
+    pretrained: Weights,
+    train: Classes,
+    episodes: Mapping[int, Array],
+    fitting: Fitting,
+    seed: int,
+    advance: Advance,
+) -> Record:
+    """From each episode's classes, by its number, an array of that name: [rows of its classes, ways]."""
     probabilities = {}
-    for episode in chosen.tolist():
-        rng = stream(unit.seed, "fine-tuning", episode)
-        probabilities[str(episode)] = _target_model(
-            encoder, weights, train, classes[episode], unit.fitting, rng
-        )
-        advance(1 / len(chosen))
-    return Record({"episodes": chosen.tolist(), "device": encoder.device}, probabilities)
+    for episode, classes in episodes.items():
+        rng = stream(seed, "fine-tuning", episode)
+        probabilities[str(episode)] = _target_model(encoder, pretrained, train, classes, fitting, rng)
+        advance(1 / len(episodes))
+    return Record({"episodes": list(episodes), "device": encoder.device}, probabilities)
 
 
 def _target_model(

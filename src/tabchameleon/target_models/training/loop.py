@@ -12,7 +12,7 @@ from tabchameleon.learners.maml import Weights
 from tabchameleon.progress import Advance
 from tabchameleon.records import Array, Record
 from tabchameleon.target_models.learners.descent import Descent
-from tabchameleon.target_models.study.protocol import Schedule, Sgd
+from tabchameleon.target_models.training.settings import Schedule, Sgd
 
 
 @dataclass(frozen=True)

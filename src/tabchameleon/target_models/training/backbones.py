@@ -47,4 +47,4 @@ class ResNet(Settings):
         return 1e-4 + 6e-11 * products
 
 
-Network = Mlp | ResNet
+Backbone = Mlp | ResNet

@@ -1,8 +1,6 @@
 """Meta-training a few-shot classifier, on points or on images."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from torch import Tensor
@@ -13,41 +11,48 @@ from tabchameleon.learners.maml import Weights
 from tabchameleon.learners.objectives import cross_entropy, matched_cross_entropy
 from tabchameleon.progress import Advance
 from tabchameleon.records import Array, Record
-from tabchameleon.study.units import Load
-from tabchameleon.target_models.episodes.classes import ClassEpisodes, Classes
+from tabchameleon.target_models.episodes.classes import ClassEpisodes, Classes, EpisodeShape
 from tabchameleon.target_models.learners.classification import Feat, FewShotClassifier, Maml, ProtoNet
 from tabchameleon.target_models.models.encoders import Encoder
-from tabchameleon.target_models.study.protocol import InnerLoop, Supervision
-from tabchameleon.target_models.study.scoring import accuracies, score
-from tabchameleon.target_models.study.teachers import pretrained_encoder
-from tabchameleon.target_models.study.training import descent, dropout_stream, meta_train, stored
-
-if TYPE_CHECKING:
-    from tabchameleon.target_models.study.class_units import ClassRun
+from tabchameleon.target_models.training.loop import descent, dropout_stream, meta_train, stored
+from tabchameleon.target_models.training.scoring import accuracies, score
+from tabchameleon.target_models.training.settings import (
+    ClassTraining,
+    InnerLoop,
+    Learner,
+    Metric,
+    Supervision,
+)
 
 
 @repeatable()
-def train_and_test(run: ClassRun, load: Load, advance: Advance) -> Record:
-    encoder, pretrained = pretrained_encoder(run.pretrained, load)
-    learner, settings = _learner(run, encoder), run.training
+def train_and_test(
+    learner: FewShotClassifier,
+    pretrained: Weights,
+    lessons: "Lessons | None",
+    validation: Classes,
+    tests: Sequence[Record],
+    shape: EpisodeShape,
+    settings: ClassTraining,
+    seed: int,
+    advance: Advance,
+) -> Record:
+    """Without `lessons`, it tests the pretrained encoder as it is."""
+    encoder = learner.encoder
     weights: Weights = {name: weight for name, weight in pretrained.items() if name.startswith("encoder.")}
-    validation = Classes.from_record(load(run.validation))
-    checks = validation.draw(run.seed, "val", settings.validation_episodes, run.shape)
+    checks = validation.draw(seed, "val", settings.validation_episodes, shape)
 
     def validate(current: Weights) -> float:
         predicted = learner.predict(current, validation.inputs, checks.rows["support"], checks.rows["query"])
-        return float(accuracies(predicted, run.shape).mean())
+        return float(accuracies(predicted, shape).mean())
 
-    if run.supervision is None:
+    if lessons is None:
         metrics, curves = {"validation_accuracy": validate(weights)}, {}
     else:
-        new = {
-            name: w.to(encoder.device) for name, w in learner.new_weights(stream(run.seed, "layers")).items()
-        }
+        new = {name: w.to(encoder.device) for name, w in learner.new_weights(stream(seed, "layers")).items()}
         optimiser = descent(
             {**weights, **new}, settings, dict.fromkeys(new, settings.new_rate / settings.rate)
         )
-        lessons = _Lessons(run, run.supervision, learner, load)
 
         def episode_gradient(step: int) -> Tensor:
             return optimiser.gradient(lessons.loss(optimiser.weights, step))
@@ -59,35 +64,41 @@ def train_and_test(run: ClassRun, load: Load, advance: Advance) -> Record:
     def predict(episodes: ClassEpisodes, inputs: Array, rows: Array, threshold: float) -> Array:
         return learner.predict(weights, inputs, episodes.rows["support"], rows)
 
-    tested = score(predict, [load(test) for test in run.tests], run.seed, settings.test_episodes, run.shape)
+    tested = score(predict, tests, seed, settings.test_episodes, shape)
     meta = {"metrics": tested.meta["metrics"] | metrics, "curves": curves}
     arrays = tested.arrays | stored({**weights, **encoder.statistics})
     return Record(meta | {"engine": "torch", "device": encoder.device}, arrays)
 
 
-def _learner(run: ClassRun, encoder: Encoder) -> FewShotClassifier:
-    ways, solver = run.shape.ways, run.solver
+def build_learner(
+    name: Learner, encoder: Encoder, ways: int, solver: Metric | InnerLoop, auxiliary_weight: float
+) -> FewShotClassifier:
     if isinstance(solver, InnerLoop):
-        return Maml(encoder, ways, solver.steps, solver.rate, second_order=run.learner == "maml")
-    if run.learner == "feat":
-        return Feat(encoder, ways, solver.similarity, solver.temperature, run.auxiliary_weight)
+        return Maml(encoder, ways, solver.steps, solver.rate, second_order=name == "maml")
+    if name == "feat":
+        return Feat(encoder, ways, solver.similarity, solver.temperature, auxiliary_weight)
     return ProtoNet(encoder, ways, solver.similarity, solver.temperature)
 
 
-class _Lessons:
+class Lessons:
     """The training episodes, and the target models' probabilities on those that have one."""
 
     def __init__(
-        self, run: ClassRun, supervision: Supervision, learner: FewShotClassifier, load: Load
+        self,
+        learner: FewShotClassifier,
+        episodes: ClassEpisodes,
+        supervision: Supervision,
+        blocks: Iterable[Record],
+        seed: int,
     ) -> None:
+        """`blocks` are results of `teachers.fine_tune`, the hardest episodes first."""
         self.supervision, self.learner = supervision, learner
-        self.train = Classes.from_record(load(run.train))
-        self.episodes = self.train.draw(run.seed, "train", run.training.episodes, run.shape)
-        self.dropout = dropout_stream(run.seed, "meta-training", learner.encoder.device)
-        matched = self.episodes.own_rows[supervision.match_on]
+        self.train, self.episodes = episodes.source, episodes
+        self.dropout = dropout_stream(seed, "meta-training", learner.encoder.device)
+        matched = episodes.own_rows[supervision.match_on]
         ranked = [
             (episode, block.arrays[str(episode)][matched[episode]])
-            for block in map(load, run.targets)
+            for block in blocks
             for episode in block.meta["episodes"]
         ]
         self.targets = dict(ranked[: supervision.targets])
