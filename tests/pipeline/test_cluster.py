@@ -6,10 +6,12 @@ from contextlib import ExitStack, contextmanager
 import pytest
 
 from tests.support.processes import free_port, module, new_workspace, run, wait_for_port, wait_until
+from tests.support.studies import TINY
 
 distributed = pytest.importorskip("distributed", reason="needs the extra `dask`")
 pytestmark = pytest.mark.slow
-LONGER = {"meta": {"steps": 6000}}
+LONGER = {"meta": {"steps": 6000}, "modes": ["split"]}
+OWN_CLASSIFIER = "from sklearn.naive_bayes import GaussianNB\n\nclass Bayes(GaussianNB):\n    pass\n"
 LOOPBACK = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
 
 
@@ -54,7 +56,11 @@ def cluster(folder):
 
 
 def test_results_equal_a_local_runs_though_a_worker_is_killed(folder, local_results):
-    driver = new_workspace(folder / "driver", **LONGER)
+    def methods(classifier):
+        return [*TINY["methods"], {"name": "bayes", "method": classifier}]
+
+    driver = new_workspace(folder / "driver", **LONGER, methods=methods("mine.Bayes"))
+    (driver / "mine.py").write_text(OWN_CLASSIFIER)  # which the workers do not have
 
     def busy_workers(dask_scheduler):
         return {task.processing_on.name for task in dask_scheduler.tasks.values() if task.processing_on}
@@ -72,7 +78,8 @@ def test_results_equal_a_local_runs_though_a_worker_is_killed(folder, local_resu
         wait_until(watch, seconds=1800)
         assert pipeline.returncode == 0, (driver / "background.log").read_text()
         assert workers["first"].poll() == -signal.SIGKILL
-    assert (driver / "reports/tiny/results.csv").read_bytes() == local_results(**LONGER)
+    expected = local_results(**LONGER, methods=methods("sklearn.naive_bayes.GaussianNB"))
+    assert (driver / "reports/tiny/results.csv").read_bytes() == expected
 
 
 def test_gpu_work_goes_to_the_gpu_worker_and_a_failed_batch_delivers_the_rest(folder):

@@ -37,7 +37,9 @@ def log(message: str) -> None:
     """Into the log of the current run, and that of the whole pipeline, which is the one that people watch."""
     get_run_logger().info(message)
     if parent := os.environ.get(PARENT_RUN):
-        get_logger("prefect.flow_runs").info(message, extra={"flow_run_id": parent, "flow_run_name": ""})
+        get_logger("prefect.flow_runs").info(
+            message, extra={"flow_run_id": parent, "flow_run_name": "pipeline"}
+        )
 
 
 def show_summary(workspace: Workspace) -> None:

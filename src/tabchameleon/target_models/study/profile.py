@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Literal, Self
 
+import numpy as np
 from pydantic import model_validator
 
 from tabchameleon.records import Record
@@ -42,6 +43,15 @@ class TargetModelsProfile(Profile):
         if self.images is None or self.images.source in NAMED:
             return []
         return [Path(self.images.source).expanduser()]
+
+    def fetch_settings(self) -> object:
+        read = {"source", "resize", "array_channels", "ways", "shots", "queries"}
+        return self.images and self.images.model_dump(mode="json", include=read)
+
+    def outline(self) -> Plan:
+        splits = ("train", "val", "test")
+        stand_in = Record(arrays={"sizes": np.full(64, 600)})
+        return self.plan({name: Data(name) for name in splits}, dict.fromkeys(splits, stand_in), "cpu")
 
     def fetch(self) -> dict[str, Record]:
         return self.images.fetch() if self.images else {}
