@@ -1,19 +1,17 @@
 """The `chameleon` command."""
 
-import sys
-
 import typer
 
 from tabchameleon import telemetry
 from tabchameleon.cli.adapt import adapt
 from tabchameleon.cli.cache import cache
 from tabchameleon.cli.compare import compare
+from tabchameleon.cli.endings import plain_endings
 from tabchameleon.cli.evaluate import evaluate
 from tabchameleon.cli.init import init
 from tabchameleon.cli.learn import learn
 from tabchameleon.cli.predict import predict
 from tabchameleon.cli.validate import validate
-from tabchameleon.errors import InputError
 
 app = typer.Typer(
     help="Few-shot learning across tables whose columns differ.",
@@ -33,8 +31,5 @@ app.add_typer(cache, name="cache")
 
 def main() -> None:
     telemetry.switch_off()
-    try:
+    with plain_endings():
         app()
-    except (InputError, OSError) as error:
-        print(f"Error: {error}", file=sys.stderr)
-        sys.exit(2)

@@ -6,8 +6,9 @@ from typing import Annotated, Literal
 
 import typer
 
-from tabchameleon.cli.common import NoHeader, Target, plain_warnings, tell
+from tabchameleon.cli.common import Encoding, NoHeader, Target, plain_warnings, tell
 from tabchameleon.errors import InputError
+from tabchameleon.limits import LIMITS
 
 
 @plain_warnings()
@@ -20,15 +21,16 @@ def evaluate(
     mode: Annotated[
         Literal["no_split", "split"], typer.Option(help="split holds features back.")
     ] = "no_split",
-    seed: Annotated[int, typer.Option(min=0)] = 0,
+    seed: Annotated[int, typer.Option(min=0, max=LIMITS["seeds"])] = 0,
     engine: Annotated[
         Literal["auto", "torch", "fused"], typer.Option(help="auto: fused, or torch on a GPU.")
     ] = "auto",
-    meta_steps: Annotated[int, typer.Option(min=0)] = 20_000,
-    pretrain_epochs: Annotated[int, typer.Option(min=0)] = 4000,
-    episodes: Annotated[int, typer.Option(min=1, help="Test episodes.")] = 1600,
+    meta_steps: Annotated[int, typer.Option(min=0, max=LIMITS["steps"])] = 20_000,
+    pretrain_epochs: Annotated[int, typer.Option(min=0, max=LIMITS["epochs"])] = 4000,
+    episodes: Annotated[int, typer.Option(min=1, max=LIMITS["episodes"], help="Test episodes.")] = 1600,
     no_header: NoHeader = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+    encoding: Encoding = None,
 ) -> None:
     """Train and score one method on one table, with the paper's settings."""
     from tabchameleon.methods.registry import check_name
@@ -36,7 +38,7 @@ def evaluate(
     from tabchameleon.study.tabular.profile import TabularProfile
     from tabchameleon.study.tabular.single import evaluate_cell
 
-    source = {"file": table, "target": target, "header": not no_header}
+    source = {"file": table, "target": target, "header": not no_header, "encoding": encoding}
     profile = TabularProfile.model_validate(
         {
             "datasets": [{"name": str(table), "source": source}],

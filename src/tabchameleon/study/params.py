@@ -2,15 +2,16 @@
 
 import codecs
 import pkgutil
+import reprlib
 from pathlib import Path
 from typing import Any, get_args
 
 from pydantic import BaseModel, ValidationError
 from ruamel.yaml import YAML
-from ruamel.yaml.error import YAMLError
 
 from tabchameleon.errors import InputError, suggest
 from tabchameleon.files import write_atomically
+from tabchameleon.study.bounded_yaml import LONGEST_VALUE, load_yaml
 from tabchameleon.study.profile import Profile
 
 STUDIES = {
@@ -19,6 +20,7 @@ STUDIES = {
     "target_models": "tabchameleon.target_models:TargetModelsProfile",
 }
 """Each kind's `Profile`, by its import path: a kind builds on `study`, which so cannot import it."""
+MOST_CAUSES = 20
 TOP_KEYS = ("profile", "profiles")
 
 
@@ -26,7 +28,7 @@ def load_profile(path: Path, name: str | None = None) -> tuple[str, Profile]:
     """The named or else the selected profile. All are validated, so that a slip shows at once."""
     params = _read(path)
     profiles = {key: _validate(path, key, value) for key, value in params["profiles"].items()}
-    name = str(params["profile"]) if name is None else name
+    name = str(params["profile"])[:LONGEST_VALUE] if name is None else name
     if name not in profiles:
         raise InputError(f"{path} has no profile called {name!r}. {suggest(name, profiles)}")
     return name, profiles[name]
@@ -50,13 +52,11 @@ def select_profile(path: Path, name: str) -> None:
 
 def _read(path: Path) -> Any:
     try:
-        params = YAML(typ="safe").load(path.read_bytes())
+        params = load_yaml(path)
     except FileNotFoundError:
         raise InputError(
             f"There is no {path}. Go to a workspace, or make one with `chameleon init`."
         ) from None
-    except YAMLError as error:
-        raise InputError(f"{path} is not valid YAML: {error}") from error
     for key in params if isinstance(params, dict) else ():
         if key not in TOP_KEYS:
             raise InputError(f"{path}: unknown key {key!r}. {suggest(str(key), TOP_KEYS)}")
@@ -76,7 +76,7 @@ def _validate(path: Path, name: object, settings: Any) -> Profile:
     # The name becomes a folder, and a part of DVC's dotted paths.
     if not isinstance(name, str) or not name.replace("-", "_").isidentifier() or name == "published":
         raise InputError(f"{where}: a profile's name is letters, digits, _ and -, and is not 'published'.")
-    study = str(settings.get("study", "tabular")) if isinstance(settings, dict) else "tabular"
+    study = str(settings.get("study", "tabular"))[:100] if isinstance(settings, dict) else "tabular"
     if study not in STUDIES:
         raise InputError(f"{where}.study: there is no study called {study!r}. {suggest(study, STUDIES)}")
     kind: type[Profile] = pkgutil.resolve_name(STUDIES[study])
@@ -90,7 +90,7 @@ def explain(error: ValidationError, model: type[BaseModel], prefix: str = "") ->
     """One line for each cause."""
     lines = []
     problems = error.errors()
-    for problem in problems:
+    for problem in problems[:MOST_CAUSES]:
         location = problem["loc"]
         if problem["type"] == "too_short" and any(
             o["loc"][: len(location)] == location for o in problems if o is not problem
@@ -101,9 +101,11 @@ def explain(error: ValidationError, model: type[BaseModel], prefix: str = "") ->
         elif problem["type"] in ("value_error", "missing"):
             text = problem["msg"].removeprefix("Value error, ")
         else:
-            text = f"{problem['msg']}, but is {problem['input']!r}."
+            text = f"{problem['msg']}, but is {reprlib.repr(problem['input'])}."
         lines.append(f"{prefix}{'.'.join(map(str, location))}".rstrip(".") + f": {text}")
-    return "\n".join(lines)
+    if len(problems) > MOST_CAUSES:
+        lines.append(f"There are {len(problems) - MOST_CAUSES:,} more faults.")
+    return "\n".join(line[:1000] for line in lines)
 
 
 def _keys(model: type[BaseModel], location: tuple[int | str, ...]) -> list[str]:

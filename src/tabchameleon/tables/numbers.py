@@ -77,7 +77,8 @@ def parse_numbers(cells: pa.Array, mark: DecimalMark, strict: bool = True) -> tu
     Gives what `parse_number` gives for each cell, but calls it only for the unusual ones. Unless
     `strict`, an ambiguous number counts as text.
     """
-    cells = pc.if_else(pc.is_in(cells, _ALL_MISSING), None, cells)
+    if pc.any(is_missing := pc.is_in(cells, _ALL_MISSING)).as_py():
+        cells = pc.if_else(is_missing, None, cells)
     plain = cells
     if mark == ",":  # a point may be for thousands, so such a cell is not plain
         plain = pc.replace_substring(pc.replace_substring(cells, ".", "_"), ",", ".")
@@ -106,13 +107,24 @@ def matches(cells: pa.Array, pattern: str) -> pa.Array:
     return pc.match_substring_regex(cells, f"^({pattern})$")
 
 
+def may_hold(cells: pa.Array, *parts: str) -> bool:
+    """False if no cell has any of the `parts`. Much faster than looking at each cell."""
+    content = (cells.buffers()[2] or pa.py_buffer(b"")).to_pybytes()
+    # Looking for one byte is faster again.
+    return any(part[:1] in content and part in content for part in map(str.encode, parts))
+
+
 def ambiguous_cells(cells: pa.Array) -> pa.Array:
     """Those whose value depends on the decimal mark, such as 1.234 or $1,234."""
+    if not may_hold(cells, ".", ","):
+        return cells[:0]
     bare = pc.utf8_trim(cells, _SIGNS)
     return bare.filter(matches(bare, AMBIGUOUS))
 
 
 def _marks_shown(cells: pa.Array) -> set[DecimalMark]:
+    if not may_hold(cells, ".", ","):
+        return set()
     bare = pc.utf8_trim(cells.unique(), _SIGNS)
     telling = bare.filter(pc.invert(matches(bare, AMBIGUOUS)))
     marks: tuple[DecimalMark, ...] = (".", ",")

@@ -32,6 +32,8 @@ class Source(Settings):
     file: Path | None = None
     target: str | int | None = None
     header: bool = True
+    encoding: str | None = None
+    """Of a text file. By default it is detected."""
     images: str | None = None
     width: PositiveInt = 32
     """Of the CNN that embeds `images`, which is trained for `epochs`."""
@@ -47,7 +49,7 @@ class Source(Settings):
         own_keys = {
             "builtin": (),
             "openml": ("sha256",),
-            "file": ("target", "header"),
+            "file": ("target", "header", "encoding"),
             "images": ("width", "epochs"),
         }
         origins = [key for key in own_keys if getattr(self, key) is not None]
@@ -66,7 +68,9 @@ class Source(Settings):
         if self.openml is not None:
             return load_openml(self.openml, self.sha256)
         if self.file is not None:
-            return read_table(self.file, str(self.target), self.header)
+            return read_table(
+                self.file, str(self.target), self.header, encoding=self.encoding, numeric_target=False
+            )
         if self.builtin == NOISE:
             rng = stream(0, NOISE)
             return Table(pd.DataFrame(rng.normal(size=(1000, 13))), pd.Series(rng.integers(2, size=1000)))

@@ -137,7 +137,7 @@ def _column_letters(number: int) -> bytes:
 
 def _marked(sheet: bytes, stale: bool) -> bytes:
     """With UNCALCULATED for formulas without a result. A `stale` book asks to be calculated on opening."""
-    if not re.search(rb"[<:]f[ >/]", sheet):
+    if not (re.search(rb"<f[ >/]", sheet) or re.search(rb":f[ >/]", sheet)):
         return sheet
     # XlsxWriter stores 0 as the result of every formula.
     placeholders = stale and all(found[3] in (None, b"", b"0") for found in _FORMULA.finditer(sheet))

@@ -14,6 +14,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from tabchameleon.errors import InputError
+from tabchameleon.records import Array
 from tabchameleon.tables.names import positions
 from tabchameleon.tables.reading.grid import Block, Grid, Layout
 from tabchameleon.tables.reading.header import SAMPLE_ROWS, Row, commonest
@@ -111,9 +112,10 @@ def _blocks(texts: Iterator[str], dialect: Dialect, layout: Layout) -> Iterator[
         text, unfinished = unfinished + text, ""
         if not text or text.isspace():
             line += text.count("\n")
-        elif columns := _parse_regular(text, dialect, layout.width):
-            yield layout.block(columns, np.arange(line, line + len(columns[0])))
-            line += len(columns[0])
+        elif regular := _parse_regular(text, dialect, layout.width):
+            columns, offsets = regular
+            yield layout.block(columns, line + offsets)
+            line += text.count("\n")
         else:
             rows, line, unfinished = _parse(text, line, dialect, layout)
             if len(unfinished) > LONGEST_LINE:
@@ -123,8 +125,11 @@ def _blocks(texts: Iterator[str], dialect: Dialect, layout: Layout) -> Iterator[
         raise _quote_error(layout, line, "is not closed")
 
 
-def _parse_regular(text: str, dialect: Dialect, width: int) -> list[pa.Array] | None:
-    """Several times faster than `_parse`, for the usual block in which each line is one full row."""
+def _parse_regular(text: str, dialect: Dialect, width: int) -> tuple[list[pa.Array], Array] | None:
+    """The columns, and each row's line from 0, if each line is empty or one full row.
+
+    That is the usual block, and this is several times faster than `_parse`.
+    """
     separator, quote = dialect.separator, dialect.quote
     if quote in text and (text.count(quote) % 2 or f"{separator} {quote}" in text):
         return None
@@ -140,8 +145,13 @@ def _parse_regular(text: str, dialect: Dialect, width: int) -> list[pa.Array] | 
         )
     except pa.ArrowInvalid:
         return None
-    lines = text.count("\n") + (not text.endswith("\n"))
-    return [column.combine_chunks() for column in table.columns] if len(table) == lines else None
+    ends = np.append(np.flatnonzero(np.frombuffer(content, np.uint8) == ord("\n")), len(content))
+    offsets = np.flatnonzero(np.diff(ends, prepend=-1) > 1)
+    return (
+        ([column.combine_chunks() for column in table.columns], offsets)
+        if len(table) == len(offsets)
+        else None
+    )
 
 
 def _parse(text: str, first: int, dialect: Dialect, layout: Layout) -> tuple[list[Row], int, str]:

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from tabchameleon.records import Array
 from tabchameleon.tables.names import folded, quoted
-from tabchameleon.tables.numbers import decimal_marks, parse_numbers
+from tabchameleon.tables.numbers import decimal_marks, may_hold, parse_numbers
 from tabchameleon.tables.reading.grid import Block, Grid
 from tabchameleon.tables.reading.header import COLUMNS_TO_COMPARE, SAMPLE_ROWS, Values, is_missing, is_number
 
@@ -85,11 +85,11 @@ class _Rows:
 
     def subtotals(self) -> dict[int, str]:
         """Rows called a total anywhere, if they add up the rows since the last, or all the others."""
-        named = np.flatnonzero(
-            np.any(
-                [_is(pc.match_substring(c, w)) for c in self._columns[:2] for w in ("otal", "OTAL")], axis=0
-            )
-        )
+        is_named = np.zeros(len(self._block.lines), bool)
+        for column in self._columns[:2]:
+            if may_hold(column, "otal", "OTAL"):
+                is_named |= np.asarray(pc.match_substring(column, "total", ignore_case=True))
+        named = np.flatnonzero(is_named)
         found, start = {}, 0
         for row in named.tolist() if len(named) <= MAX_SUBTOTALS else ():
             above = slice(start, row) if row else slice(1, None)
@@ -190,7 +190,3 @@ class _Rows:
     def _numbers(self) -> list[Array]:
         marks = decimal_marks([column[-SAMPLE_ROWS:] for column in self._columns])
         return [parse_numbers(c, mark or ".")[0] for c, mark in zip(self._columns, marks, strict=True)]
-
-
-def _is(mask: object) -> Array:
-    return np.asarray(mask, bool)

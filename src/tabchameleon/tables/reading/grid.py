@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 from tabchameleon.errors import InputError
 from tabchameleon.records import Array
 from tabchameleon.tables.names import distinct, positions, quoted
+from tabchameleon.tables.numbers import may_hold
 from tabchameleon.tables.reading.header import Row, commonest, find_header
 from tabchameleon.tables.reading.request import Request
 
@@ -101,7 +102,9 @@ class Layout:
 
     def block(self, columns: list[pa.Array], lines: Array, misfits: Mapping[int, int] | None = None) -> Block:
         """Trims the cells. Drops empty rows, and the header where files that were joined repeat it."""
-        columns = [pc.utf8_trim(column, BLANKS) for column in columns]
+        columns = [
+            pc.utf8_trim(column, BLANKS) if may_hold(column, *BLANKS) else column for column in columns
+        ]
         unwanted = _rows_equal(columns, [""] * self.width)
         if misfits:
             unwanted &= ~np.isin(lines, list(misfits))

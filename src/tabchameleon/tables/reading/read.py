@@ -153,7 +153,7 @@ def _opened(request: Request) -> Iterator[Grid | _Typed]:
 
 
 def _inferred(columns: dict[str, TextColumn], labels: pd.Series | None = None) -> pd.DataFrame:
-    index = None if labels is None else labels.index
+    index = None if columns or labels is None else labels.index  # a target alone still has its rows
     frame = pd.DataFrame({name: column.inferred() for name, column in columns.items()}, index)
     return noting_decimal_marks(frame, {name: column.mark for name, column in columns.items()})
 

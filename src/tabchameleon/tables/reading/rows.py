@@ -83,7 +83,9 @@ class _ColumnReader:
     def __init__(self, column: Column, first: pd.Series | TextColumn) -> None:
         self.column = column
         self._shown = first.mark if isinstance(first, TextColumn) else ""
-        self._mark: DecimalMark | None = None
+        # With nothing to weigh the file's mark against, or no quarrel with it, there is nothing to decide.
+        is_settled = not column.largest or (self._shown and column.decimal == self._shown)
+        self._mark = (column.decimal or self._shown) if is_settled else None
         self._levels = Spellings(column.levels)
         self._warned = False
 

@@ -22,6 +22,7 @@ from tabchameleon.tables.numbers import (
     AmbiguousNumberError,
     DecimalMark,
     matches,
+    may_hold,
     parse_number,
     parse_numbers,
 )
@@ -84,7 +85,7 @@ class TextColumn:
     def labels(self) -> pd.Series:
         """Classes: whole numbers if all are, and otherwise the user's own spelling."""
         labels = self._mapped(lambda word: None if word in MISSING else word)
-        words = labels.dropna().unique()
+        words = [word for word in labels.unique() if word is not None]
         numbers = {
             word: parse_number(word, self.mark or ".")
             for word in words
@@ -124,7 +125,10 @@ class TextColumn:
         return self._mapped(lambda word: word)
 
     def check_calculated(self) -> None:
-        if pc.any(is_formula := pc.equal(self.cells, UNCALCULATED)).as_py():
+        if (
+            may_hold(self.cells, UNCALCULATED)
+            and pc.any(is_formula := pc.equal(self.cells, UNCALCULATED)).as_py()
+        ):
             line = self.lines[is_formula.to_numpy(zero_copy_only=False).argmax()]
             raise InputError(
                 f"{self.path}, line {line}, column {quoted(self.name)} has a formula without a stored "
@@ -141,7 +145,7 @@ class TextColumn:
 
     def warn_of_thousands_points(self) -> None:
         """For 987 beside 1.234, in a file that does not show which mark is decimal."""
-        if not self.mark and pc.any(pc.match_substring(self.cells, ".")).as_py():
+        if not self.mark and may_hold(self.cells, "."):
             doubtful = pc.and_(matches(self.cells, AMBIGUOUS), pc.match_substring(self.cells, "."))
             if pc.any(doubtful).as_py() and pc.any(matches(self.cells, r"\d{3}")).as_py():
                 where = self.place(doubtful.to_numpy(zero_copy_only=False))
@@ -172,7 +176,7 @@ class TextColumn:
 
     def _reporting_twins(self, column: pd.Series) -> pd.Series:
         spellings: dict[str, list[str]] = {}
-        for word in column.dropna().unique():
+        for word in filter(None, column.unique()):
             spellings.setdefault(folded(word).removesuffix("."), []).append(word)
         if twins := [" and ".join(map(quoted, words[:4])) for words in spellings.values() if len(words) > 1]:
             self._warn(
