@@ -8,9 +8,9 @@ from tabchameleon.errors import InputError
 if TYPE_CHECKING:
     from tabchameleon.methods.method import Method
     from tabchameleon.study.tabular.checking import check_method
-    from tabchameleon.transfer import ChameleonClassifier, Prior
+    from tabchameleon.transfer import ChameleonClassifier, ChameleonRegressor, Prior
 
-__all__ = ["ChameleonClassifier", "InputError", "Method", "Prior", "check_method"]
+__all__ = ["ChameleonClassifier", "ChameleonRegressor", "InputError", "Method", "Prior", "check_method"]
 
 _HOMES = {"Method": "methods.method", "check_method": "study.tabular.checking"}
 

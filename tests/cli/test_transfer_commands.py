@@ -128,8 +128,8 @@ def test_categories_and_labels_stay_the_users_own(monkeypatch):
 
 
 def test_each_source_may_name_its_target():
-    pd.read_csv("site_b.csv").rename(columns={"cultivar": "grape"}).to_csv("b.csv", index=False)
-    run("learn site_a.csv b.csv --target cultivar --target grape --out again")
+    pd.read_csv("site_b.csv").rename(columns={"cultivar": "grape"}).to_csv("site_b.csv", index=False)
+    run("learn site_a.csv site_b.csv --target cultivar --target grape --out again")
     assert Path("again").read_bytes() == Path("prior").read_bytes()
 
 

@@ -46,3 +46,36 @@ def many():
 @pytest.fixture(params=["with a prior", "support only"])
 def classifier(request, prior):
     return ChameleonClassifier(prior if request.param == "with a prior" else None)
+
+
+def _priced(rows, seed, scale=1.0):
+    """Made-up flats. The price is skewed, and highest on the middle floors."""
+    rng = np.random.default_rng(seed)
+    area, floor, noise = rng.normal(size=rows), rng.integers(0, 20, rows), rng.normal(size=(rows, 4))
+    frame = pd.DataFrame(
+        {
+            "area": np.round(80 * np.exp(0.3 * area)),
+            "floor": floor,
+            "distance": np.round(np.exp(noise[:, 0]), 1),
+            "built": np.round(1970 + 20 * noise[:, 1]),
+            "balcony": np.where(noise[:, 2] > 0, "yes", "no"),
+        }
+    )
+    level = (
+        0.5 * area
+        - 0.3 * noise[:, 0]
+        + 0.1 * noise[:, 1]
+        + 0.2 * (noise[:, 2] > 0)
+        - ((floor - 10) / 10) ** 2
+    )
+    return frame, scale * np.round(2e5 * np.exp(level + 0.25 * noise[:, 3]), 1)
+
+
+@pytest.fixture(scope="session")
+def priced():
+    return _priced
+
+
+@pytest.fixture(scope="session")
+def price_prior():
+    return Prior.learn([_priced(1000, 0, scale=0.001)])

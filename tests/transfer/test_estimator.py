@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -7,12 +9,19 @@ from sklearn.base import clone
 from sklearn.model_selection import cross_val_score
 from sklearn.utils.estimator_checks import check_estimator
 
-from tabchameleon.transfer import ChameleonClassifier, Prior, network, support
+from tabchameleon.transfer import ChameleonClassifier, ChameleonRegressor, Prior, network
+from tabchameleon.transfer.adaptation import Request, prepare
+from tabchameleon.transfer.experts import kernels, networks
+from tabchameleon.transfer.experts.panel import Panel
+from tabchameleon.transfer.settings import TransferSettings
 
 
 @pytest.mark.filterwarnings("ignore")
-def test_scikit_learns_checks_pass(classifier):
-    results = check_estimator(classifier, on_fail=None)
+@pytest.mark.parametrize("helped", [True, False])
+@pytest.mark.parametrize("kind", [ChameleonClassifier, ChameleonRegressor])
+def test_scikit_learns_checks_pass(kind, helped, prior, price_prior):
+    given = prior if kind is ChameleonClassifier else price_prior
+    results = check_estimator(kind(given if helped else None), on_fail=None)
     assert len(results) > 40
     assert [(r["check_name"], r["exception"]) for r in results if r["status"] == "failed"] == []
 
@@ -43,19 +52,45 @@ def test_a_prior_is_the_same_whatever_the_order_of_its_rows_and_columns(site):
 
 
 def test_many_labelled_rows_are_all_used_though_few_are_kept(monkeypatch, site, many):
-    monkeypatch.setattr(support, "MAX_ANCHORS", 30)
+    monkeypatch.setattr(kernels, "MAX_ANCHORS", 30)
     small, large = (ChameleonClassifier().fit(*site(rows, 6)).score(*many) for rows in (30, 3000))
     assert large > max(small, 0.88)
 
 
-def test_held_out_scores_are_those_of_refitting_without_the_fold():
-    rng = np.random.default_rng(0)
-    features, labels = rng.normal(size=(20, 3)), np.arange(20) % 2
-    targets, kernel = np.eye(2)[labels] - 0.5, support.KERNELS[1]
-    ridge, held_out = support.Ridge.learn(kernel, features, targets, labels)
-    rest = features[2:]
-    refitted = np.linalg.solve(ridge.similarity(rest, rest) + kernel.noise * np.eye(18), targets[2:])
-    assert_allclose(held_out[:2], ridge.similarity(features[:2], rest) @ refitted)
+def test_no_expert_sees_the_label_of_a_row_that_it_is_validated_on(site):
+    """Rows and features are fixed, and the labels of one fold are flipped."""
+    prepared = prepare(Request(*site(20, 3)), "classification", None)
+    original, train, test = prepared.site, np.arange(4, 20), np.arange(4)
+    labels = np.where(np.arange(20) < 4, 1 - original.target.labels, original.target.labels)
+    flipped = replace(original, target=replace(original.target, labels=labels))
+    one, other = (Panel(s, prepared.summary, TransferSettings()).alone() for s in (original, flipped))
+    for name in one:
+        assert_allclose(one[name].validate(train, test), other[name].validate(train, test), atol=1e-12)
+        assert not np.allclose(
+            one[name].validate(np.arange(20), test), other[name].validate(np.arange(20), test)
+        )
+
+
+def test_an_expert_scores_as_its_learner_validates_even_with_many_categories(site):
+    X, y = site(60, 3)
+    X["town"] = np.random.default_rng(0).choice([*"abcdefg", None], 60)
+    prepared, rows = prepare(Request(X, y), "classification", None), np.arange(60)
+    for learner in Panel(prepared.site, prepared.summary, TransferSettings()).alone().values():
+        assert_allclose(learner.fit().scores(prepared.site.values), learner.validate(rows, rows), atol=1e-9)
+
+
+def test_the_network_looks_categories_up_as_it_would_multiply_them(monkeypatch, site):
+    def table(rows, seed):
+        X, y = site(rows, seed)
+        towns = np.random.default_rng(seed).integers(10, size=rows) + 10 * (y == "sick")
+        return X.assign(town=[f"town {town}" for town in towns]).mask(X.age > 70), y
+
+    prior, (X, y) = Prior.learn([table(300, 0)]), table(200, 1)
+    looked_up = ChameleonClassifier(prior).fit(X[:20], y[:20], X[20:]).predict_proba(X)
+    monkeypatch.setattr(networks, "MANY_LEVELS", 100)
+    assert_allclose(
+        ChameleonClassifier(prior).fit(X[:20], y[:20], X[20:]).predict_proba(X), looked_up, atol=1e-9
+    )
 
 
 def test_the_networks_gradients_are_those_of_torch():

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 
@@ -22,16 +23,17 @@ def test_a_prior_of_shuffled_labels_is_not_used(site, few):
     useless = Prior.learn([(X, np.random.default_rng(0).permutation(y))])
     model = ChameleonClassifier(useless).fit(*few)
     assert not model.transfer_gain_.used
-    assert "not used" in str(model.transfer_gain_)
+    assert "labelled rows alone" in str(model.transfer_gain_)
     assert_array_equal(model.predict_proba(few[0]), ChameleonClassifier().fit(*few).predict_proba(few[0]))
 
 
-def test_a_prior_about_another_question_is_not_used(prior, site):
+def test_a_prior_about_another_question_does_no_harm(prior, site):
     X, _ = site(460, 9)
     y = np.where(X.height + X.weight > 248, "well", "sick")
     model = ChameleonClassifier(prior).fit(X[:60], y[:60])
-    assert not model.transfer_gain_.used
-    assert model.score(X[60:], y[60:]) > 0.85
+    assert (
+        model.score(X[60:], y[60:]) > ChameleonClassifier().fit(X[:60], y[:60]).score(X[60:], y[60:]) - 0.02
+    )
 
 
 def test_a_new_column_that_decides_the_label_is_not_drowned_by_the_prior(prior, site):
@@ -40,13 +42,33 @@ def test_a_new_column_that_decides_the_label_is_not_drowned_by_the_prior(prior, 
     assert ChameleonClassifier(prior).fit(X[:20], y[:20]).score(X[20:], y[20:]) > 0.93
 
 
-def test_the_interval_covers_the_true_gain():
-    rng, labels, covered = np.random.default_rng(0), np.arange(20) % 2, []
-    for _ in range(500):
-        right = rng.random((2, 20)) < [[0.85], [0.65]]
-        gain = TransferGain.measure(*np.eye(2)[np.where(right, labels, 1 - labels)], labels)
-        covered.append(gain.low <= 0.2 <= gain.high)
-    assert 0.92 < np.mean(covered) < 0.995
+def wide(rows, seed, columns=100):
+    """Five columns tell the label, and the rest are noise."""
+    labels = np.arange(rows) % 2
+    values = np.random.default_rng(seed).normal(size=(rows, columns)) + np.outer(
+        labels, np.arange(columns) < 5
+    )
+    return pd.DataFrame(values).add_prefix("gene_"), labels
+
+
+def test_the_gain_is_honest_on_a_wide_table():
+    """Choosing features on all labels once hid nearly all of this gain."""
+    prior, test = Prior.learn([wide(600, 0)], summary_only=True), wide(1000, 1)
+    reported, true, covered = [], [], []
+    for seed in range(2, 19):
+        helped, alone = (ChameleonClassifier(p).fit(*wide(20, seed)) for p in (prior, None))
+        reported.append(helped.transfer_gain_.estimate)
+        true.append(helped.score(*test) - alone.score(*test))
+        covered.append(helped.transfer_gain_.low <= true[-1] <= helped.transfer_gain_.high)
+    assert np.mean(true) > 0.1
+    assert np.mean(reported) == pytest.approx(np.mean(true), abs=0.06)
+    assert np.mean(covered) >= 0.88
+
+
+def test_the_gain_is_measured_on_what_predict_would_say(prior, site):
+    """At a prevalence of one in a million, both models call every row well."""
+    model = ChameleonClassifier(prior).fit(*site(40, 5), prevalence={"sick": 1e-6})
+    assert model.transfer_gain_.estimate == 0
 
 
 @pytest.mark.parametrize(

@@ -142,7 +142,7 @@ def test_bad_tables_are_refused_with_the_reason(X, y, message):
     with pytest.raises(InputError, match=message):
         ChameleonClassifier().fit(X, y)
     with pytest.raises(InputError, match=message):
-        Prior.learn([(X, y)])
+        Prior.learn([(X, y)], task="classification")
 
 
 def test_a_column_with_too_many_categories_is_left_out():

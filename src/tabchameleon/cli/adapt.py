@@ -6,48 +6,99 @@ from typing import Annotated
 
 import typer
 
-from tabchameleon.cli.common import NoHeader, Target, blaming, check_outputs, plain_warnings, tell
+from tabchameleon.cli import options
+from tabchameleon.cli.common import Encoding, NoHeader, blaming, check_outputs, plain_warnings, tell
+from tabchameleon.errors import InputError
 
 
 @plain_warnings()
 def adapt(
     prior: Annotated[Path, typer.Argument(help="A file from `chameleon learn`.")],
-    labelled: Annotated[Path, typer.Argument(help="The new site's labelled rows.")],
-    target: Target,
+    labelled: Annotated[Path, typer.Argument(help="The new site's rows. Any of them may lack a label.")],
     out: Annotated[Path, typer.Option(metavar="MODEL", help="The file to write.")],
+    target: Annotated[
+        str | None,
+        typer.Option(metavar="COL", help="The column of labels. With --no-header: its position, from 1."),
+    ] = None,
+    no_labels: Annotated[
+        bool, typer.Option("--no-labels", help="The rows have no column of labels.")
+    ] = False,
     unlabelled: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="More rows of the new site; they sharpen the map.")
+        Path | None, typer.Option(metavar="FILE", help="More rows of the new site; they improve the model.")
     ] = None,
     map_in: Annotated[
         Path | None, typer.Option("--map", metavar="FILE", help="Matches to keep, as from --map-out.")
     ] = None,
     map_out: Annotated[Path | None, typer.Option(metavar="FILE", help="Write the column map as CSV.")] = None,
     no_header: NoHeader = False,
+    task: options.TaskOption = "auto",
+    labels: Annotated[
+        str | None,
+        typer.Option(metavar="TEXT", help='Pairs the labels with the prior\'s: "Cad -> 1, Normal -> 0".'),
+    ] = None,
+    dictionary: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A table of column,description.")
+    ] = None,
+    prevalence: Annotated[
+        str | None,
+        typer.Option(
+            metavar="P", help="A class's share, as \"sick -> 0.1\". 0.1 alone is the later class's."
+        ),
+    ] = None,
+    encoder: options.Encoder = None,
+    encoding: Encoding = None,
 ) -> None:
     """Adapt a prior to a new site. Prints the column map, and whether transfer helped."""
-    check_outputs([out, map_out], [prior, labelled, unlabelled, map_in])
+    if no_labels == (target is not None):
+        raise InputError("Give either --target and the column of labels, or --no-labels.")
+    label_map, shares = options.label_pairs(labels), _prevalence(prevalence)
+    check_outputs([out, map_out], [prior, labelled, unlabelled, map_in, dictionary])
     from tabchameleon.cli.column_map import map_csv, map_lines, read_map
     from tabchameleon.files import replacing, write_atomically
     from tabchameleon.tables.reading.read import read_table
     from tabchameleon.tables.reading.rows import read_rows_like
+    from tabchameleon.transfer import ChameleonClassifier, ChameleonRegressor, Prior
 
-    table = read_table(labelled, target, not no_header)
-    more_rows = read_rows_like(unlabelled, table.features, not no_header) if unlabelled else None
-
-    from tabchameleon.transfer import ChameleonClassifier, Prior
-
-    learned = Prior.load(prior)
-    chosen = read_map(map_in, table.features.columns, learned.columns) if map_in else None
-    model = ChameleonClassifier(prior=learned, random_state=0)
+    learned, header = Prior.load(prior), not no_header
+    task = learned.task if task == "auto" else task
+    table = read_table(labelled, target, header, encoding=encoding, numeric_target=task == "regression")
+    more_rows = read_rows_like(unlabelled, table.features, header, encoding=encoding) if unlabelled else None
+    chosen = read_map(map_in, table.features.columns, learned.columns, encoding) if map_in else None
+    descriptions = {**table.descriptions, **options.read_dictionary(dictionary, encoding)}
+    kind = ChameleonRegressor if task == "regression" else ChameleonClassifier
+    model = kind(learned, settings=options.settings_for(encoder))
     with blaming(labelled, unlabelled, map_in), warnings.catch_warnings(record=True) as caught:
-        model.fit(table.features, table.target, X_unlabelled=more_rows, column_map=chosen)
-    for warning in caught:
-        if str(warning.message) not in model.notes_:
-            tell(f"Warning: {warning.message}")
+        model.fit(
+            table.features,
+            None if no_labels else table.target,
+            more_rows,
+            chosen,
+            label_map=label_map,
+            descriptions=descriptions,
+            prevalence=shares,
+        )
+    warned = list(dict.fromkeys(str(warning.message) for warning in caught))
     # The model is renamed into place last, so a map that cannot be written leaves the old model as it was.
     with replacing(out) as scratch:
         model.save(scratch)
         if map_out:
             write_atomically(map_out, map_csv(model.alignment_))
+    notes = [note for note in model.notes_ if note not in warned]
     written = f"Wrote {out}{f' and {map_out}' if map_out else ''}."
-    print(*map_lines(model.alignment_), "", *model.notes_, model.transfer_gain_, written, sep="\n")
+    print(*map_lines(model.alignment_), "", *notes, model.transfer_gain_, written, sep="\n", flush=True)
+    for warning in warned:
+        tell(f"Warning: {warning}")
+
+
+def _prevalence(text: str | None) -> float | dict[str, float] | None:
+    def share(number: str) -> float:
+        try:
+            return float(number.rstrip(" %").replace(",", ".")) / (100 if "%" in number else 1)
+        except ValueError:
+            raise InputError(
+                f'--prevalence is a share such as 0.1 or "sick -> 0.1". It is {text!r}.'
+            ) from None
+
+    if text is None or "->" not in text:
+        return None if text is None else share(text)
+    return {label: share(number) for label, number in options.label_pairs(text).items()}

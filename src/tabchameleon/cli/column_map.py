@@ -14,11 +14,12 @@ from tabchameleon.tables.reading.read import read_frame
 from tabchameleon.tables.spreadsheet import csv_text, unguard
 
 NO_MATCH = "(no match)"
+SHOWN = ["column", "match", "confidence", "runner_up", "conversion"]
 
 
 def map_lines(alignment: pd.DataFrame) -> list[str]:
     """An aligned table that, unlike a terminal's, never cuts a name short."""
-    rows = _cells(alignment)
+    rows = _cells(alignment[SHOWN])
     for row in rows[1:]:
         row[1] = row[1] or NO_MATCH
     widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
@@ -35,9 +36,11 @@ def map_csv(alignment: pd.DataFrame) -> bytes:
     return text.encode("utf-8" if text.isascii() else "utf-8-sig")  # Excel needs the mark to read accents
 
 
-def read_map(path: Path, columns: Iterable[object], matches: Iterable[object]) -> pd.DataFrame:
+def read_map(
+    path: Path, columns: Iterable[object], matches: Iterable[object], encoding: str | None = None
+) -> pd.DataFrame:
     """The columns `column` and `match`, respelled as among `columns` and `matches` where they are found."""
-    frame = read_frame(path, verbatim=True)
+    frame = read_frame(path, verbatim=True, encoding=encoding)
     headings = Spellings(frame.columns)
     chosen = {}
     for heading, names in (("column", columns), ("match", matches)):

@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from tabchameleon.cli.common import NoHeader, blaming, check_outputs, plain_warnings
-from tabchameleon.errors import InputError
+from tabchameleon.cli import options
+from tabchameleon.cli.common import Encoding, NoHeader, check_outputs, plain_warnings
 
 
 @plain_warnings()
@@ -22,25 +22,55 @@ def learn(
     ],
     out: Annotated[Path, typer.Option(metavar="PRIOR", help="The file to write.")],
     no_header: NoHeader = False,
+    task: options.TaskOption = "auto",
+    labels: Annotated[
+        list[str] | None,
+        typer.Option(metavar="TEXT", help='Shared names for a source\'s labels: "Cad -> 1, Normal -> 0".'),
+    ] = None,
+    dictionary: Annotated[
+        list[Path] | None, typer.Option(metavar="FILE", help="A source's table of column,description.")
+    ] = None,
+    summary_only: Annotated[
+        bool, typer.Option("--summary-only", help="Keep no network, and nothing that rests on under 5 rows.")
+    ] = False,
+    encoder: options.Encoder = None,
+    encoding: Encoding = None,
 ) -> None:
     """Learn a prior from labelled source tables."""
-    if len(target) not in (1, len(sources)):
-        raise InputError(f"Give --target once, or once for each of the {len(sources)} sources.")
-    check_outputs([out], sources)
+    targets = options.one_each(target, "--target", len(sources))
+    label_maps = [options.label_pairs(text) for text in options.one_each(labels, "--labels", len(sources))]
+    dictionaries = options.one_each(dictionary, "--dictionary", len(sources))
+    check_outputs([out], [*sources, *dictionaries])
     from tabchameleon.tables.reading.read import read_table
 
-    targets = target * (len(sources) // len(target))
-    tables = [read_table(path, name, not no_header) for path, name in zip(sources, targets, strict=True)]
+    numeric, names = options.numeric_target(task), options.site_names(sources)
+    tables = [
+        read_table(path, name, not no_header, encoding=encoding, numeric_target=numeric)
+        for path, name in zip(sources, targets, strict=True)
+    ]
+    descriptions = [
+        {**table.descriptions, **options.read_dictionary(path, encoding)}
+        for table, path in zip(tables, dictionaries, strict=True)
+    ]
 
     from rich.console import Console
 
     from tabchameleon.transfer import Prior
 
-    with blaming(*sources), Console(stderr=True).status("Learning"):
-        prior = Prior.learn([(table.features, table.target) for table in tables], random_state=0)
+    with Console(stderr=True).status("Learning"):
+        prior = Prior.learn(
+            [(table.features, table.target) for table in tables],
+            task=task,
+            names=names,
+            label_maps=label_maps,
+            descriptions=descriptions,
+            summary_only=summary_only,
+            settings=options.settings_for(encoder),
+        )
     prior.save(out)
-    for number, (path, table) in enumerate(zip(sources, tables, strict=True), 1):
-        print(f"Table {number} is {path}: {table.target.count():,} labelled rows of {len(table.target):,}.")
+    for name, path, table in zip(names, sources, tables, strict=True):
+        print(f"Source {name} is {path}: {table.target.count():,} labelled rows of {len(table.target):,}.")
     for note in prior.notes:
         print(note)
-    print(f"Wrote {out}: a prior with {len(prior.columns):,} columns and {len(prior.classes)} classes.")
+    predicts = f"{len(prior.classes)} classes" if prior.task == "classification" else "a numeric target"
+    print(f"Wrote {out}: a prior with {len(prior.columns):,} columns and {predicts}.")

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from tabchameleon.cli.common import NoHeader, check_outputs, plain_warnings, tell
+from tabchameleon.cli.common import Encoding, NoHeader, check_outputs, plain_warnings, tell
 from tabchameleon.files import replacing
 
 
@@ -19,16 +19,17 @@ def predict(
         Path, typer.Option(metavar="FILE", help="The CSV file to write, or - for standard output.")
     ],
     no_header: NoHeader = False,
+    encoding: Encoding = None,
 ) -> None:
-    """Predict each row's class, with the probability of every class."""
+    """Predict each row's class with every class's probability, or its number with a 90% interval."""
     from tabchameleon.cli.predictions import write_predictions
 
     if str(out) == "-":
-        count = write_predictions(model, rows, not no_header, sys.stdout.buffer)
+        count = write_predictions(model, rows, not no_header, encoding, sys.stdout.buffer)
     else:
         check_outputs([out], [model, rows])
         with replacing(out) as scratch, scratch.open("wb") as file:
-            count = write_predictions(model, rows, not no_header, file)
+            count = write_predictions(model, rows, not no_header, encoding, file)
         tell(f"Wrote {out}. Rows predicted: {count:,}.")
     if not count:
         tell(f"Warning: {rows} has no rows.")

@@ -3,8 +3,9 @@
 import itertools
 import os
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
@@ -14,30 +15,35 @@ import pyarrow.compute as pc
 from rich.console import Console
 from threadpoolctl import threadpool_limits
 
-from tabchameleon.records import Array
 from tabchameleon.tables.reading.rows import read_rows
 from tabchameleon.tables.spreadsheet import csv_line, csv_text
-from tabchameleon.transfer import ChameleonClassifier
+from tabchameleon.transfer import ChameleonClassifier, ChameleonRegressor
+from tabchameleon.transfer.estimators import load_model
 
 MAX_THREADS = 4
 CELLS_AT_ONCE = 500_000  # of probabilities: a chunk of a narrow file has many rows, and classes can be many
 
 
-def write_predictions(model_file: Path, rows: Path, header: bool, out: IO[bytes]) -> int:
+@dataclass(frozen=True)
+class Output:
+    headings: list[str]
+    cells: Callable[[pd.DataFrame], list[pa.Array]]  # for each heading, as CSV text
+
+
+def write_predictions(
+    model_file: Path, rows: Path, header: bool, encoding: str | None, out: IO[bytes]
+) -> int:
     """Returns the number of rows."""
-    model = ChameleonClassifier.load(model_file)
-    columns = model._state().schema.columns
-    unused = {column.name for column in columns if column.left_out}
-    chunks = read_rows(rows, {column.name: column.levels for column in columns}, header, unused)
+    model = load_model(model_file)
+    output = _classes(model) if isinstance(model, ChameleonClassifier) else _numbers(model)
+    chunks = read_rows(rows, model.schema_.columns, header, encoding=encoding)
     first = next(chunks)  # so that the wrong file writes nothing
-    out.write(csv_text([["prediction", *(f"p_{label}" for label in model.classes_)]]).encode())
-    labels = pa.array([csv_line([label]) for label in model.classes_])
+    out.write(csv_text([output.headings]).encode())
     count = 0
     # A spinner on the terminal that also shows the rows would garble them.
     with Console(stderr=True, force_terminal=False if out.isatty() else None).status("Predicting") as status:
-        for probabilities in _probabilities(model, itertools.chain([first], chunks)):
-            cells = [pa.array(column).cast(pa.string()) for column in probabilities.T]
-            lines = pc.binary_join_element_wise(labels.take(probabilities.argmax(axis=1)), *cells, ",")
+        for cells in _in_order(output, itertools.chain([first], chunks)):
+            lines = pc.binary_join_element_wise(*cells, ",")
             out.write("\n".join([*lines.to_pylist(), ""]).encode())
             out.flush()
             count += len(lines)
@@ -46,14 +52,38 @@ def write_predictions(model_file: Path, rows: Path, header: bool, out: IO[bytes]
     return count
 
 
-def _probabilities(model: ChameleonClassifier, chunks: Iterable[pd.DataFrame]) -> Iterator[Array]:
-    """In the rows' order. Threads work on a few chunks while the next is read."""
-    threads, size = min(os.cpu_count() or 1, MAX_THREADS), CELLS_AT_ONCE // len(model.classes_)
-    pending: deque[Future[Array]] = deque()
+def _classes(model: ChameleonClassifier) -> Output:
+    labels = pa.array([csv_line([label]) for label in model.classes_])
+
+    def cells(rows: pd.DataFrame) -> list[pa.Array]:
+        probabilities = model.predict_proba(rows)
+        return [labels.take(probabilities.argmax(axis=1)), *map(_text, probabilities.T)]
+
+    return Output(["prediction", *(f"p_{label}" for label in model.classes_)], cells)
+
+
+def _numbers(model: ChameleonRegressor) -> Output:
+    if not model.transfer_gain_.rows:  # fitted without labels, so it has no units
+        return Output(["prediction"], lambda rows: [_text(model.predict(rows))])
+
+    def cells(rows: pd.DataFrame) -> list[pa.Array]:
+        return list(map(_text, [model.predict(rows), *model.predict_interval(rows, 0.9).T]))
+
+    return Output(["prediction", "low_90", "high_90"], cells)
+
+
+def _text(numbers: object) -> pa.Array:
+    return pa.array(numbers).cast(pa.string())
+
+
+def _in_order(output: Output, chunks: Iterable[pd.DataFrame]) -> Iterator[list[pa.Array]]:
+    """Threads work on a few chunks while the next is read."""
+    threads, size = min(os.cpu_count() or 1, MAX_THREADS), CELLS_AT_ONCE // len(output.headings)
+    pending: deque[Future[list[pa.Array]]] = deque()
     with ThreadPoolExecutor(threads) as pool, threadpool_limits(1):
         for chunk in chunks:
             for start in range(0, len(chunk), size):
-                pending.append(pool.submit(model.predict_proba, chunk.iloc[start : start + size]))
+                pending.append(pool.submit(output.cells, chunk.iloc[start : start + size]))
                 if len(pending) > threads:
                     yield pending.popleft().result()
         yield from (future.result() for future in pending)

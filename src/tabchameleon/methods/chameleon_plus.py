@@ -1,13 +1,19 @@
-"""Chameleon+ in a study: the very estimator that users get, on tables without names."""
+"""Chameleon+ in a tabular study: the very estimator that users get, on tables without names."""
 
 import warnings
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
+from pydantic import computed_field
 
 from tabchameleon.methods.method import Context, Method, Predictor, Shape, Training, one_by_one
 from tabchameleon.records import Array, Record
+from tabchameleon.transfer import constants
+from tabchameleon.transfer.settings import TransferSettings
+
+if TYPE_CHECKING:
+    from tabchameleon.transfer.prior import Prior
 
 
 def _table(values: Array, categorical: Array) -> Any:
@@ -18,8 +24,43 @@ def _table(values: Array, categorical: Array) -> Any:
     )
 
 
-class ChameleonPlus(Method):
+class SupportOnly(Method):
+    """The estimator without a prior, which tells transfer apart from a better few-shot learner."""
+
+    kind = "support_only"
+
+    settings: TransferSettings = TransferSettings()
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def fitted_constants(self) -> str:
+        return constants.digest()
+
+    def episode_seconds(self, shape: Shape) -> float:
+        return 0.01 + 1e-5 * shape.shots * shape.classes * shape.features
+
+    def predictor(self, context: Context, trained: Record) -> Predictor:
+        return self._predictor(context, None)
+
+    def _predictor(self, context: Context, prior: "Prior | None") -> Predictor:
+        from tabchameleon.transfer import ChameleonClassifier
+
+        names = np.array(context.classes)
+
+        def predict(support: Array, labels: Array, query: Array, categorical: Array) -> Any:
+            model = ChameleonClassifier(prior, random_state=context.seed, settings=self.settings)
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore", UserWarning)  # 20 rows often miss a category
+                model.fit(_table(support, categorical), names[labels])
+                probabilities = model.predict_proba(_table(query, categorical))
+            return probabilities[:, [list(model.classes_).index(name) for name in names]]
+
+        return one_by_one(predict)
+
+
+class ChameleonPlus(SupportOnly):
     kind = "chameleon_plus"
+    version = 2
 
     @property
     def learns(self) -> bool:
@@ -29,7 +70,7 @@ class ChameleonPlus(Method):
         return 3.0
 
     def episode_seconds(self, shape: Shape) -> float:
-        return 0.005 + 2e-5 * shape.shots * shape.classes * shape.features
+        return 2.5 * super().episode_seconds(shape)
 
     def train(self, context: Context, training: Training) -> Record:
         from tabchameleon.transfer import Prior
@@ -38,21 +79,10 @@ class ChameleonPlus(Method):
         labels = np.array(table.classes)[table.labels]
         sites = [table.sites == site for site in np.unique(table.sites)]
         sources = [(_table(table.values[rows], table.categorical), labels[rows]) for rows in sites]
-        prior = Prior.learn(sources, random_state=context.seed).to_record()
+        prior = Prior.learn(sources, context.seed, task="classification", settings=self.settings).to_record()
         return Record({"prior": prior.meta}, prior.arrays)
 
     def predictor(self, context: Context, trained: Record) -> Predictor:
-        from tabchameleon.transfer import ChameleonClassifier, Prior
+        from tabchameleon.transfer import Prior
 
-        prior = Prior.from_record(Record(trained.meta["prior"], trained.arrays))
-        names = np.array(context.classes)
-
-        def predict(support: Array, labels: Array, query: Array, categorical: Array) -> Any:
-            model = ChameleonClassifier(prior, random_state=context.seed)
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore", UserWarning)  # 20 rows often miss a category
-                model.fit(_table(support, categorical), names[labels])
-                probabilities = model.predict_proba(_table(query, categorical))
-            return probabilities[:, [list(model.classes_).index(name) for name in names]]
-
-        return one_by_one(predict)
+        return self._predictor(context, Prior.from_record(Record(trained.meta["prior"], trained.arrays)))

@@ -8,7 +8,7 @@ from pydantic import Field, PositiveFloat, PositiveInt
 
 from tabchameleon.errors import InputError, suggest
 from tabchameleon.learners.engine import MetaSettings, PretrainSettings
-from tabchameleon.methods.chameleon_plus import ChameleonPlus
+from tabchameleon.methods.chameleon_plus import ChameleonPlus, SupportOnly
 from tabchameleon.methods.extra_trees import ExtraTrees
 from tabchameleon.methods.logistic import Logistic
 from tabchameleon.methods.method import Hardware, Method
@@ -86,6 +86,7 @@ METHODS: dict[str, Callable[[StudySettings], Method]] = {
     "logistic": lambda _: Logistic(),
     "extra_trees": lambda _: ExtraTrees(),
     "chameleon_plus": lambda _: ChameleonPlus(),
+    "support_only": lambda _: SupportOnly(),
 }
 """Reports list them in this order, and colour them by their place in it: add new ones at the end."""
 

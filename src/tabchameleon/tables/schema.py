@@ -116,9 +116,11 @@ class Schema:
             )
         return dict(enumerate(table.vectors))
 
-    def encode_in_blocks(self, table: RawTable, warn: bool = True) -> Iterator[Array]:
+    def encode_in_blocks(
+        self, table: RawTable, warn: bool = True, estimator: str = "ChameleonClassifier"
+    ) -> Iterator[Array]:
         """float64 [rows, used columns], NaN for missing; in blocks, so a large table is never copied."""
-        vectors, size = self.select(table), BLOCK_CELLS // max(len(self.used), 32)
+        vectors, size = self.select(table, estimator), BLOCK_CELLS // max(len(self.used), 32)
         strangers: dict[int, set[str]] = {}
         for start in range(0, max(table.rows, 1), size):
             values = np.empty((len(self.used), min(size, table.rows - start)))

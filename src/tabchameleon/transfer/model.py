@@ -1,77 +1,131 @@
-"""The fitted model: the prior's opinion, the labelled rows' own, and their blend."""
+"""The fitted model: a weighted sum of experts' scores, and the cross-validation that chose the weights."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.special import softmax
 
 from tabchameleon.records import Array
-from tabchameleon.transfer import blend
+from tabchameleon.transfer.constants import Constants
+from tabchameleon.transfer.experts.blend import Blend, Situation, belief_in_prior
+from tabchameleon.transfer.experts.panel import Panel, Transferred
+from tabchameleon.transfer.experts.protocol import BLOCK, Expert, Folds, Learner
 from tabchameleon.transfer.gain import TransferGain
-from tabchameleon.transfer.matching import Match
-from tabchameleon.transfer.opinion import BLOCK, Opinion
-from tabchameleon.transfer.prior import Prior
-from tabchameleon.transfer.schema import Sample
-from tabchameleon.transfer.support import CORRECTION, KERNELS, Ridge, Scaler, anchors_of
+from tabchameleon.transfer.targets import ClassTarget, Target
 
-LEAST_INFORMATION = 0.01
-"""In nats a row. An opinion that is closer than this to a coin toss is not used."""
-FAMILIAR_WEIGHT = 0.15
-"""A familiar column's weight in the model of the opinion's errors. A new column has 1 more."""
-IMAGINED_ROWS = 10
-"""Of each class, when their frequencies are estimated: a few labelled rows are seldom a random sample."""
+ALIGNED_BY_LABELS = ("effects", "network")
+"""The experts whose held-out scores are flattered, because all labels helped to align the site."""
+CENTRED_ROWS = 5000
 
 
 @dataclass(frozen=True)
 class Model:
-    """Logits are `offsets` + the sum of the ridges + `trust` x the log of the opinion."""
+    experts: dict[str, Expert]
+    weights: dict[str, float]
+    offsets: Array  # [outputs]: the classes' log frequencies
 
-    scaler: Scaler
-    anchors: Array  # [A, D], labelled rows, scaled
-    ridges: list[Ridge]
-    offsets: Array  # [C]
-    opinion: Opinion | None = None
-    trust: float = 0.0
+    @classmethod
+    def of(cls, learners: Mapping[str, Learner], weights: dict[str, float], offsets: Array) -> "Model":
+        weights = {name: weight for name, weight in weights.items() if weight > 0}
+        return cls({name: learners[name].fit() for name in weights}, weights, offsets)
 
-    def predict(self, prior: Prior | None, values: Array) -> Array:
-        logits = np.tile(self.offsets, (len(values), 1))
-        if prior and self.opinion:
-            logits += self.trust * np.log(self.opinion.predict(prior, values))
+    def scores(self, values: Array) -> Array:
+        total = np.tile(self.offsets, (len(values), 1))
         for start in range(0, len(values), BLOCK):
-            features = self.scaler.apply(values[start : start + BLOCK])
-            for ridge in self.ridges:
-                logits[start : start + BLOCK] += ridge.predict(features, self.anchors)
-        return blend.softmax(logits)
+            for name, expert in self.experts.items():
+                total[start : start + BLOCK] += self.weights[name] * expert.scores(
+                    values[start : start + BLOCK]
+                )
+        return total
 
 
-def fit_model(
-    sample: Sample, prior: Prior | None, found: Match | None, rng: np.random.Generator
-) -> tuple[Model, TransferGain]:
-    labels, classes = sample.labels, len(sample.classes)
-    scaler = Scaler.learn(np.vstack([sample.values, sample.unlabelled]), sample.schema.features)
-    features, truth = scaler.apply(sample.values), np.eye(classes)[labels]
-    scale = 1 + 0.8 * np.log(classes / 2)  # among more classes, a class needs a larger logit to stand out
-    learned = [Ridge.learn(kernel, features, scale * (truth - 1 / classes), labels) for kernel in KERNELS]
-    ridges, held_out = [ridge for ridge, _ in learned], np.dstack([scores for _, scores in learned])
-    alone, alone_fit = blend.weigh_alone(held_out, labels)
-    offsets = np.log(np.bincount(labels) + IMAGINED_ROWS)
-    model = Model(scaler, anchors_of(features, labels), _weighted(ridges, alone), offsets)
+@dataclass(frozen=True)
+class Validation:
+    """Labelled rows, and the model's scores for each when it was held out. Offsets are included."""
 
-    opinion = Opinion.of(found, rng) if found else None
-    if not (prior and found and opinion and opinion.readings):
-        return model, TransferGain(0.0, 0.0, 0.0, False, len(labels))
-    chances, novelty = opinion.predict(prior, sample.values), found.novelty()
-    emphasis = FAMILIAR_WEIGHT + novelty[scaler.owner]
-    correction, corrections = Ridge.learn(CORRECTION, features, scale * (truth - chances), labels, emphasis)
-    experts = np.dstack([np.log(chances) - found.optimism * truth, held_out, corrections])
-    weights, used = blend.weigh_together(experts, labels, float(novelty.mean()), alone, alone_fit)
-    gain = TransferGain.measure(experts @ weights, held_out @ alone, labels)
-    information = (chances * np.log(chances * classes)).sum(axis=1).mean()
-    if not used or information < LEAST_INFORMATION or gain.high < 0:
-        return model, gain
-    ridges = _weighted([*ridges, correction], weights[1:])
-    return replace(model, ridges=ridges, opinion=opinion, trust=float(weights[0])), replace(gain, used=True)
+    target: Target
+    scores: Array
 
 
-def _weighted(ridges: list[Ridge], weights: Array) -> list[Ridge]:
-    pairs = zip(ridges, weights, strict=True)
-    return [replace(ridge, coefficients=weight * ridge.coefficients) for ridge, weight in pairs if weight > 0]
+@dataclass(frozen=True)
+class Outcome:
+    model: Model
+    gain: TransferGain
+    validation: Validation | None
+
+
+def blend_name(target: Target, variant: str) -> str:
+    """Its key among the constants. `variant` is "alone", "together" or "unlabelled"."""
+    return f"{'classes' if isinstance(target, ClassTarget) else 'numbers'}_{variant}"
+
+
+def fit_with_labels(
+    panel: Panel, transferred: Transferred, constants: Constants, shares: Array | None
+) -> Outcome:
+    """`shares` are the classes' frequencies, if the user knows them."""
+    target, settings = panel.site.target, panel.settings.blend
+    offsets = np.zeros(1)
+    if isinstance(target, ClassTarget):
+        offsets = np.log(target.counts + settings.imagined_rows if shares is None else shares)
+    folds, learners = Folds(target), panel.alone()
+    nothing = TransferGain(0.0, 0.0, 0.0, False, len(folds.target))
+    if not learners:  # no column is of any use
+        return Outcome(
+            Model({}, {}, offsets),
+            nothing,
+            Validation(folds.target, np.tile(offsets, (len(folds.target), 1))),
+        )
+    held_out = {name: folds.held_out(learner) for name, learner in learners.items()}
+
+    def blend(variant: str, familiarity: float) -> Blend:
+        expected = Situation.of(target, familiarity).expected(
+            constants.blends[blend_name(target, variant)], held_out
+        )
+        return Blend.most_probable(held_out, folds.target, expected, settings)
+
+    def outcome(chosen: Blend, gain: TransferGain) -> Outcome:
+        validation = Validation(folds.target, chosen.scores(held_out) + offsets)
+        return Outcome(Model.of(learners, chosen.weights, offsets), gain, validation)
+
+    alone = blend("alone", 0.0)
+    if not transferred.learners:
+        return outcome(alone, nothing)
+    learners |= transferred.learners
+    for name, learner in transferred.learners.items():
+        held_out[name] = folds.held_out(learner)
+        if name in ALIGNED_BY_LABELS and isinstance(folds.target, ClassTarget):
+            held_out[name] -= transferred.optimism * folds.target.indicators
+    together = blend("together", transferred.familiarity)
+    belief = belief_in_prior(together, alone, settings)
+    used = belief > settings.least_belief
+    # A prior that is turned down keeps its weights, so that the gain tells what it would have done.
+    together = together.mixed(alone, belief) if used else together
+    gain = TransferGain.measure(
+        together.scores(held_out) + offsets, alone.scores(held_out) + offsets, folds.target
+    )
+    return outcome(together, replace(gain, used=True)) if used and gain.high >= 0 else outcome(alone, gain)
+
+
+def fit_without_labels(
+    panel: Panel, transferred: Transferred, constants: Constants, shares: Array | None
+) -> Outcome:
+    """`shares` are the classes' frequencies, which the predictions for the site's rows then have."""
+    target = panel.site.target
+    situation = Situation.of(target, transferred.familiarity)
+    weights = situation.expected(constants.blends[blend_name(target, "unlabelled")], transferred.learners)
+    model = Model.of(transferred.learners, weights, np.zeros(target.outputs))
+    if shares is not None:
+        model = replace(model, offsets=_offsets_for(model.scores(panel.site.pool[:CENTRED_ROWS]), shares))
+    return Outcome(model, TransferGain.unknown(used=bool(model.experts)), None)
+
+
+def _offsets_for(logits: Array, shares: Array) -> Array:
+    """Under which the mean probabilities are `shares`, by iterative scaling."""
+    offsets = np.log(shares)
+    for _ in range(200):
+        step = np.log(shares / softmax(logits + offsets, axis=1).mean(axis=0))
+        offsets += step
+        if np.abs(step).max() < 1e-6:
+            break
+    return np.asarray(offsets)

@@ -1,202 +1,221 @@
 """What labelled source tables know, in a form that a table with other columns can use."""
 
-from collections.abc import Iterable
+import warnings
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import Any, Self
-
-import numpy as np
-from sklearn.utils import check_random_state
+from typing import Any, Literal, Self
 
 from tabchameleon.errors import InputError
-from tabchameleon.files import write_atomically
-from tabchameleon.records import Array, Record
-from tabchameleon.transfer import storage
-from tabchameleon.transfer.columns import Column, Name
-from tabchameleon.transfer.matching import Sources, match
-from tabchameleon.transfer.network import Network
-from tabchameleon.transfer.profile import Profile
-from tabchameleon.transfer.readings import AS_IS, Reading
-from tabchameleon.transfer.report import describe_conversion, name_warnings
-from tabchameleon.transfer.schema import (
-    MAX_CLASSES,
-    MAX_COLUMNS,
-    Sample,
-    balanced_weights,
-    even_subset,
-    spell_classes,
-)
-
-MAX_CELLS = 5_000_000
-"""Of one source table. A larger one is sampled, rare classes first: training would not reach all its rows."""
-
-
-def generator(random_state: Any) -> np.random.Generator:
-    if isinstance(random_state, int | np.integer | np.random.Generator):
-        return np.random.default_rng(random_state)
-    return np.random.default_rng(check_random_state(random_state).randint(2**31))
+from tabchameleon.records import Record
+from tabchameleon.tables.columns import spell_label
+from tabchameleon.tables.names import Name
+from tabchameleon.tables.schema import RawTable, Schema
+from tabchameleon.transfer import formats, targets
+from tabchameleon.transfer.matching.labels import find_label
+from tabchameleon.transfer.part import Part
+from tabchameleon.transfer.rows import generator
+from tabchameleon.transfer.settings import TransferSettings
+from tabchameleon.transfer.site import Labels, Site
+from tabchameleon.transfer.sources import Sources, check_count
+from tabchameleon.transfer.summary import Glossary
+from tabchameleon.transfer.targets import Task
+from tabchameleon.transfer.user_map import UserMap
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Prior:
-    """Made by `Prior.learn` or `Prior.load`, and never changed afterwards."""
+    """Made by `Prior.learn`, `Prior.combine` or `Prior.load`, and never changed afterwards.
 
-    _sources: Sources
-    _network: Network
-    notes: list[str]
-    """Sentences on columns that were left out, and on how the tables were aligned."""
+    >>> from sklearn.datasets import load_wine
+    >>> X, y = load_wine(return_X_y=True, as_frame=True)
+    >>> Prior.learn([(X[::2], y[::2]), (X[1::2], y[1::2])], summary_only=True)
+    Prior(13 columns, 3 classes)
+    """
+
+    sources: Sources
+    """Internal: it may change with any release."""
 
     @classmethod
-    def learn(cls, tables: Iterable[tuple[Any, Any]], random_state: Any = 0) -> Self:
+    def learn(
+        cls,
+        tables: Iterable[tuple[Any, Any]],
+        random_state: Any = 0,
+        *,
+        task: Task | Literal["auto"] = "auto",
+        names: Sequence[str] | None = None,
+        column_maps: Sequence[Any] | None = None,
+        label_maps: Sequence[Mapping[Any, Any] | None] | None = None,
+        descriptions: Sequence[Mapping[Any, str] | None] | None = None,
+        summary_only: bool = False,
+        settings: TransferSettings | None = None,
+    ) -> Self:
         """Learns from pairs (X, y), whose columns and labels may differ.
 
-        The tables are aligned to one another, largest first, and the prior has the union of their columns.
+        `names`, `column_maps`, `label_maps` and `descriptions` have an entry for each table, which may be
+        None. A map gives a table's columns, or its labels, the names that the sources are to share.
+        With `summary_only` the prior holds no network, and nothing that rests on fewer than 5 rows.
         """
-        pairs = list(tables)
+        pairs, settings = list(tables), settings or TransferSettings()
         if not pairs or not all(isinstance(pair, tuple | list) and len(pair) == 2 for pair in pairs):
             raise InputError("Prior.learn takes a list of one or more pairs, such as [(X, y)].")
-        rng = generator(random_state)
-        titles = [f"Table {number}: " if len(pairs) > 1 else "" for number in range(1, len(pairs) + 1)]
-        samples = [_read(pair, title) for pair, title in zip(pairs, titles, strict=True)]
-        union, notes = _Union(), []
-        for index in sorted(range(len(samples)), key=lambda index: -len(samples[index].labels)):
-            found = samples[index].schema.notes() + union.add(samples[index], index + 1, rng)
-            notes += [titles[index] + note for note in found]
-        sources = union.sources()
-        network = Network.learn(
-            union.values, union.labels, union.within, sources.profile, sources.columns, rng
+        check_count(len(pairs))
+        given = zip(
+            pairs,
+            _each(names, "names", len(pairs)),
+            _each(column_maps, "column_maps", len(pairs)),
+            _each(label_maps, "label_maps", len(pairs)),
+            _each(descriptions, "descriptions", len(pairs)),
+            strict=True,
         )
-        if network.is_blank:
-            notes.append(
-                "The columns predict the labels no better than chance, so this prior will not be used."
+        sources = [
+            _Source(
+                f"Table {number}" if name is None else str(name), *pair, column_map, labels or {}, texts or {}
             )
-        return cls(sources, network, notes)
+            for number, (pair, name, column_map, labels, texts) in enumerate(given, 1)
+        ]
+        task = _task_of(sources, task)
+        read = [source.read(task) for source in sources]  # all of them, before any training
+        parts = [
+            source.part(site, user_map, summary_only, settings, random_state)
+            for source, (site, user_map) in zip(sources, read, strict=True)
+        ]
+        return cls._of(task, parts, settings)
+
+    @classmethod
+    def combine(cls, priors: Iterable["Prior"], *, settings: TransferSettings | None = None) -> Self:
+        """One prior from several, such as summaries that were made at different sites. It needs no rows."""
+        members = list(priors)
+        if not members or not all(isinstance(prior, Prior) for prior in members):
+            raise InputError("Prior.combine takes a list of one or more priors.")
+        if len({prior.task for prior in members}) > 1:
+            raise InputError("Some of these priors predict classes and some numbers. Combine one kind.")
+        parts = [part for prior in members for part in prior.sources.parts]
+        check_count(len(parts))
+        return cls._of(members[0].task, parts, settings or TransferSettings())
+
+    @classmethod
+    def _of(cls, task: Task, parts: list[Part], settings: TransferSettings) -> Self:
+        sources = Sources.of(task, parts, settings)
+        for doubt in sources.links.doubts:
+            warnings.warn(doubt, stacklevel=3)
+        return cls(sources)
+
+    @property
+    def task(self) -> Task:
+        return self.sources.task
 
     @property
     def columns(self) -> list[Name]:
         """What a new column can be matched to."""
-        return sorted(
-            (column.name for column in self._sources.columns), key=lambda name: (str(type(name)), name)
-        )
+        return sorted(self.sources.links.names, key=lambda name: (str(type(name)), name))
 
     @property
     def classes(self) -> list[str]:
-        return list(self._sources.classes)
+        """Empty for a numeric target."""
+        return list(self.sources.links.classes)
+
+    @property
+    def origins(self) -> dict[Name, list[tuple[str, Name]]]:
+        """For each of `columns`, the sources that have it and what they call it."""
+        sources = self.sources
+        return {
+            name: [
+                (sources.parts[origin.part].name, sources.summary_of(origin).column.name)
+                for origin in origins
+            ]
+            for name, origins in zip(sources.links.names, sources.origins, strict=True)
+        }
+
+    @property
+    def notes(self) -> list[str]:
+        """Sentences on columns that were left out, and on how the tables were aligned."""
+        parts, links = self.sources.parts, self.sources.links
+        own = [f"{part.name}: {note}" if len(parts) > 1 else note for part in parts for note in part.notes]
+        return own + links.notes + links.doubts
 
     def to_record(self) -> Record:
-        return storage.pack("prior", self)
+        return formats.prior_record(self.sources)
 
     @classmethod
     def from_record(cls, record: Record) -> Self:
-        return storage.unpack("prior", record, cls)
+        return cls(formats.prior_from(record))
 
-    def save(self, path: storage.FilePath) -> None:
-        write_atomically(Path(path), self.to_record().to_bytes())
+    def save(self, path: formats.FilePath) -> None:
+        formats.write(path, self.to_record())
 
     @classmethod
-    def load(cls, path: storage.FilePath) -> Self:
-        return storage.read("prior", path, cls.from_record)
+    def load(cls, path: formats.FilePath) -> Self:
+        return formats.read("prior", path, cls.from_record)
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         return self  # it never changes, so the clones that scikit-learn makes can share it
 
     def __repr__(self) -> str:
-        return f"Prior({len(self.columns)} columns, {len(self.classes)} classes)"
+        target = f"{len(self.classes)} classes" if self.task == "classification" else "a numeric target"
+        return f"Prior({len(self.columns)} columns, {target})"
 
 
-def _read(pair: tuple[Any, Any], title: str) -> Sample:
-    try:
-        sample = Sample.of(*pair)
-    except InputError as error:
-        raise InputError(f"{title}{error}") from error
-    rows = even_subset(sample.labels, MAX_CELLS // max(len(sample.schema.used), 1))
-    values = sample.values[rows]
-    present = ~np.isnan(values).all(axis=0)
-    if not present.any():
-        raise InputError(f"{title}No column can be learned from. {' '.join(sample.schema.notes()[:5])}")
-    schema = replace(sample.schema, used=tuple(np.array(sample.schema.used)[present].tolist()))
-    return Sample(
-        schema, values[:, present], sample.labels[rows], sample.classes, sample.unlabelled[:, present]
-    )
+@dataclass(frozen=True)
+class _Source:
+    """One table, as the user gave it."""
+
+    name: str
+    X: Any
+    y: Any
+    column_map: Any
+    label_map: Mapping[Any, Any]
+    descriptions: Mapping[Any, str]
+
+    @contextmanager
+    def blamed(self) -> Iterator[None]:
+        try:
+            yield
+        except InputError as error:
+            raise InputError(f"{self.name}: {error}") from error
+
+    def read(self, task: Task) -> tuple[Site, UserMap]:
+        with self.blamed():
+            table = RawTable.of(self.X)
+            user_map, schema = UserMap.of(self.column_map, table.names), Schema.infer(table)
+            labels = Labels.of(self.y, table.rows, task)
+            labels.require_variety()
+            for doubt in labels.doubts():
+                warnings.warn(f"{self.name}: {doubt}", stacklevel=4)
+            site = Site.of(table, schema, labels)
+            if not site.has_labelled_values:
+                raise InputError(f"No column can be learned from. {' '.join(schema.notes()[:5])}")
+            for label in self.label_map:
+                find_label(spell_label(label), site.classes, "a label of these rows")
+            return site, user_map
+
+    def part(
+        self, site: Site, user_map: UserMap, summary_only: bool, settings: TransferSettings, random_state: Any
+    ) -> Part:
+        glossary = Glossary.of(site, self.descriptions, user_map.matches)
+        # A generator of its own, so that a source's part is the same whichever others are learned with it.
+        part = Part.learn(self.name, site, glossary, summary_only, settings.network, generator(random_state))
+        classes = {
+            site.classes[find_label(spell_label(label), site.classes, "")]: spell_label(shared)
+            for label, shared in self.label_map.items()
+        }
+        kept = {label: shared for label, shared in classes.items() if label in part.classes}
+        return replace(part, declared=user_map.matches, declared_classes=kept)
 
 
-class _Union:
-    """The source tables so far, stacked in one schema."""
+def _each(values: Sequence[Any] | None, argument: str, tables: int) -> Sequence[Any]:
+    if values is None:
+        return [None] * tables
+    if not isinstance(values, list | tuple) or len(values) != tables:
+        raise InputError(f"{argument} must be a list with an entry for each of the {tables} tables.")
+    return values
 
-    def __init__(self) -> None:
-        self.columns: list[Column] = []
-        self.aliases: list[list[str]] = []
-        self.classes: list[str] = []
-        self.values: Array = np.zeros((0, 0))
-        self.labels: Array = np.zeros(0, np.int64)
-        self.within: Array = np.zeros(0)
 
-    def sources(self) -> Sources:
-        profile = Profile.learn(self.values, self.labels, self.within, self.columns)
-        return Sources(list(self.columns), self.aliases, list(self.classes), profile)
-
-    def add(self, sample: Sample, number: int, rng: np.random.Generator) -> list[str]:
-        """Aligns a table and stacks it under the others. Returns notes on what was not plain."""
-        columns, labels = sample.schema.features, spell_classes(sample.classes)
-        readings: dict[int, Reading] = {}
-        classes, notes = np.zeros(len(labels), np.int64), []
-        if self.columns:
-            sources = self.sources()
-            found = match(sample, sources, {}, rng)
-            readings = {reading.column: reading for reading in found.consensus(len(self.columns))}
-            classes = found.classes.copy()
-            notes = name_warnings(sample, sources, readings)
-            for j, reading in readings.items():
-                source = self.columns[reading.source]
-                how = describe_conversion(reading, columns[j], source)
-                if how or source.name != columns[j].name:
-                    notes.append(
-                        f"Column {columns[j].name!r} was read as {source.name!r}{how and f' ({how})'}."
-                    )
-        known = len(self.classes)
-        for index, label in enumerate(labels):
-            if classes[index] == known:
-                classes[index] = len(self.classes)
-                self.classes.append(label if label not in self.classes else f"{label} (table {number})")
-            elif self.classes[classes[index]] != label:
-                notes.append(f"Label {label!r} was read as {self.classes[classes[index]]!r}.")
-        placed = dict(
-            self._merge(readings[j], column, vector)
-            if j in readings
-            else (self._append(column, number), vector)
-            for j, (column, vector) in enumerate(zip(columns, sample.values.T, strict=True))
-        )
-        if len(self.columns) > MAX_COLUMNS or len(self.classes) > MAX_CLASSES:
-            raise InputError(
-                f"Together the tables have {len(self.columns):,} columns and {len(self.classes)} classes, "
-                f"and the limits are {MAX_COLUMNS:,} and {MAX_CLASSES}. Use fewer tables or columns."
-            )
-        values = np.full((len(self.labels) + len(sample.labels), len(self.columns)), np.nan)
-        values[: len(self.labels), : self.values.shape[1]] = self.values
-        for k, vector in placed.items():
-            values[len(self.labels) :, k] = vector
-        self.values, self.labels = values, np.append(self.labels, classes[sample.labels])
-        # Each table's classes weigh the same, or a column that only a sicker site has would mean sick.
-        weights = balanced_weights(sample.labels)
-        self.within = np.append(self.within, weights / np.mean(weights**2))
-        return notes
-
-    def _append(self, column: Column, number: int) -> int:
-        self.aliases.append([column.name] if isinstance(column.name, str) else [])
-        if any(str(column.name) == str(other.name) for other in self.columns):
-            column = replace(column, name=f"{column.name} (table {number})")
-        self.columns.append(column)
-        return len(self.columns) - 1
-
-    def _merge(self, reading: Reading, column: Column, vector: Array) -> tuple[int, Array]:
-        k, source = reading.source, self.columns[reading.source]
-        if isinstance(column.name, str) and column.name not in self.aliases[k]:
-            self.aliases[k].append(column.name)
-        if reading.kind == AS_IS and source.worded:  # categories that only this table has join the others
-            known = {word.casefold() for word in source.levels}
-            levels = (*source.levels, *(word for word in column.levels if word.casefold() not in known))
-            self.columns[k] = replace(source, levels=levels)
-            code = {word.casefold(): float(index) for index, word in enumerate(levels)}
-            codes = tuple(code[word.casefold()] for word in column.levels)
-            reading = replace(reading, keys=tuple(map(float, range(len(codes)))), values=codes)
-        return k, reading.convert(vector)
+def _task_of(sources: list[_Source], task: str) -> Task:
+    if task not in ("auto", "classification", "regression"):
+        raise InputError(f"The task must be 'auto', 'classification' or 'regression', but it is {task!r}.")
+    found = set()
+    for source in sources if task == "auto" else ():
+        with source.blamed():
+            found.add(targets.natural_task(source.y))
+    return "regression" if "regression" in (task, *found) else "classification"

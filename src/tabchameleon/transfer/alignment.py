@@ -1,0 +1,135 @@
+"""A site against all the sources of a prior: its labels' classes, and its columns' matches."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from tabchameleon.records import Array
+from tabchameleon.transfer.constants import Constants
+from tabchameleon.transfer.links import Links
+from tabchameleon.transfer.matching.comparison import Comparison, Imposed
+from tabchameleon.transfer.matching.conversions import Conversion
+from tabchameleon.transfer.matching.labels import LabelPairing, pair_labels, settled_by_spelling
+from tabchameleon.transfer.matching.pair_model import PairPosterior
+from tabchameleon.transfer.matching.votes import Vote
+from tabchameleon.transfer.part import Part
+from tabchameleon.transfer.settings import TransferSettings
+from tabchameleon.transfer.site import Site
+from tabchameleon.transfer.summary import Summary
+from tabchameleon.transfer.targets import ClassTarget
+
+
+@dataclass(frozen=True)
+class Instructions:
+    """The user's word. Columns are positions among the site's, and matches among the prior's names."""
+
+    matches: Mapping[int, int | None] = field(default_factory=dict)
+    conversions: Mapping[int, Conversion] = field(default_factory=dict)
+    """Into the values of the source that names the match. `as_is` if the user has converted them already."""
+    labels: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class SourceMatch:
+    comparison: Comparison
+    posterior: PairPosterior
+    classes: Array  # the source's output for each of the site's, or -1
+    shared: Array  # the positions of the source's columns among the prior's names
+
+    @cached_property
+    def probabilities(self) -> Array:
+        return self.posterior.matrix
+
+    @cached_property
+    def familiarity(self) -> float:
+        """The share of the site's columns that both matchers take for this source's, as they stand."""
+        as_is = self.comparison.joint_marginals(as_is=True).sum(axis=1)
+        columns = len(self.comparison.joint.columns) if self.comparison.joint else 1
+        return float(as_is @ self.probabilities.sum(axis=1).clip(max=1)) / columns
+
+    def votes(self) -> list[Vote]:
+        """With the site's outputs. A class that the source lacks has no effects."""
+        return [
+            replace(vote, effects=vote.effects[:, self.classes] * (self.classes >= 0))
+            for vote in self.comparison.votes(self.posterior)
+        ]
+
+
+@dataclass(frozen=True)
+class Alignment:
+    summary: Summary
+    sources: list[SourceMatch]
+    labels: LabelPairing
+
+
+def align(
+    site: Site,
+    summary: Summary,
+    parts: list[Part],
+    links: Links,
+    instructions: Instructions,
+    settings: TransferSettings,
+    constants: Constants,
+    rng: np.random.Generator,
+) -> Alignment:
+    comparisons = [
+        Comparison.of(summary, part, settings, _matches_in(shared, instructions))
+        for part, shared in zip(parts, links.columns, strict=True)
+    ]
+    first = [comparison.first_pass(constants) for comparison in comparisons]
+    if instructions.matches:
+        comparisons = _obeying(comparisons, first, links, instructions)
+        first = [comparison.first_pass(constants) for comparison in comparisons]
+
+    labels = LabelPairing(np.arange(site.target.outputs), [], [], 0.0)
+    if isinstance(site.target, ClassTarget):
+        affinity = np.zeros((len(site.classes), len(links.classes)))
+        if len(site.target) and not settled_by_spelling(site.classes, links.classes):
+            affinity = links.affinity(site.target.counts / len(site.target), comparisons, first, settings)
+        labels = pair_labels(site.classes, links.classes, affinity, instructions.labels, settings.labels)
+
+    with_network = [index for index, part in enumerate(parts) if part.network]
+    most_alike = sorted(with_network, key=lambda index: -first[index].probabilities.sum())
+    sources = []
+    for index, comparison in enumerate(comparisons):
+        classes = links.classes_of(index, labels.classes)
+        if index in most_alike[: settings.joint.sources]:
+            comparison = comparison.with_joint_maps(site, first[index].matrix, classes, rng)
+        posterior = comparison.second_pass(first[index], classes, constants)
+        sources.append(SourceMatch(comparison, posterior, classes, links.columns[index]))
+    return Alignment(summary, sources, labels)
+
+
+def _matches_in(shared: Array, instructions: Instructions) -> dict[int, int]:
+    """The user's matches that a source has, as its own columns."""
+    own = {position: k for k, position in enumerate(shared.tolist())}
+    return {j: own[position] for j, position in instructions.matches.items() if position in own}
+
+
+def _obeying(
+    comparisons: list[Comparison], first: list[PairPosterior], links: Links, instructions: Instructions
+) -> list[Comparison]:
+    """A source that lacks the user's match may have the same column under another name.
+
+    Its guess stands as far as the user agrees with the matcher, and is dropped if the user overrules that.
+    """
+    guessed = np.zeros((len(comparisons[0].ours.columns), len(links.names)))
+    for shared, posterior in zip(links.columns, first, strict=True):
+        guessed[:, shared] = np.maximum(guessed[:, shared], posterior.matrix)
+    agreement = {
+        j: 0.0 if position is None else float(guessed[j, position] >= guessed[j].max() / 2)
+        for j, position in instructions.matches.items()
+    }
+    obeying, named = [], set[int | None]()
+    for comparison, shared in zip(comparisons, links.columns, strict=True):
+        matches = _matches_in(shared, instructions)
+        conversions = {
+            j: conversion
+            for j, conversion in instructions.conversions.items()
+            if j in matches and instructions.matches[j] not in named
+        }
+        named |= set(shared.tolist())
+        obeying.append(replace(comparison, imposed=Imposed(matches, agreement, conversions)))
+    return obeying

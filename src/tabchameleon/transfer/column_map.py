@@ -1,0 +1,141 @@
+"""The column map as users read it: one match for each column, out of all the sources' candidates."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from tabchameleon.records import Array
+from tabchameleon.tables.names import Name, quoted
+from tabchameleon.tables.schema import Schema
+from tabchameleon.transfer.alignment import Alignment, Instructions
+from tabchameleon.transfer.matching.conversions import Conversion
+from tabchameleon.transfer.matching.names import plain_names
+from tabchameleon.transfer.sources import Origin, Sources
+from tabchameleon.transfer.summary import ColumnSummary
+
+LEAST_RUNNER_UP = 0.005
+KINDS = {
+    "name": "name",
+    "values": "values",
+    "words": "category words",
+    "correlations": "correlations",
+    "labels": "labels",
+    "joint": "whole-table fit",
+}
+"""Of evidence, as the user is told them."""
+
+
+@dataclass(frozen=True)
+class Pairing:
+    """One row of `alignment_`."""
+
+    column: Name
+    match: Name | None = None
+    confidence: float = 1.0
+    runner_up: Name | None = None
+    conversion: Conversion = Conversion("as_is")  # noqa: RUF009 (it is frozen)
+    decided_by: str = "matcher"  # or "user"
+    evidence: dict[str, float] = field(default_factory=dict)  # the log odds from each kind
+    sources: tuple[str, ...] = ()  # that have the match
+
+    def row(self) -> dict[str, object]:
+        telling = sorted(self.evidence.items(), key=lambda item: -abs(item[1]))
+        return {
+            "column": self.column,
+            "match": self.match,
+            "confidence": self.confidence,
+            "runner_up": self.runner_up,
+            "conversion": str(self.conversion),
+            "decided_by": self.decided_by,
+            "evidence": ", ".join(f"{kind} {value:+.1f}" for kind, value in telling if abs(value) >= 0.25),
+            "sources": ", ".join(self.sources),
+        }
+
+
+def pairings(
+    schema: Schema, sources: Sources, alignment: Alignment, instructions: Instructions, threshold: float
+) -> list[Pairing]:
+    """One for each of the user's columns, in their order."""
+    names, probabilities = sources.links.names, _shared_probabilities(sources, alignment)
+    chosen = _one_to_one(probabilities, instructions, threshold)
+    rows = [Pairing(column.name) for column in schema.columns]
+    for j, position in enumerate(schema.used):
+        name, match, by_user = schema.columns[position].name, chosen.get(j), j in instructions.matches
+        rivals = np.where(np.arange(len(names)) == match, 0, probabilities[j])
+        runner_up = names[int(rivals.argmax())] if rivals.max() >= LEAST_RUNNER_UP and not by_user else None
+        decided_by = "user" if by_user else "matcher"
+        if match is None:
+            rows[position] = Pairing(name, None, 1 - float(rivals.max()), runner_up, decided_by=decided_by)
+            continue
+        origins = sources.origins[match]
+        rows[position] = Pairing(
+            column=name,
+            match=names[match],
+            confidence=1.0 if by_user else float(probabilities[j, match]),
+            runner_up=runner_up,
+            conversion=alignment.sources[origins[0].part].comparison.conversion(j, origins[0].column),
+            decided_by=decided_by,
+            evidence=_evidence(alignment, j, origins),
+            sources=tuple(sources.parts[origin.part].name for origin in origins),
+        )
+    return rows
+
+
+def _shared_probabilities(sources: Sources, alignment: Alignment) -> Array:
+    """[columns, shared columns]: between the mean and the best over the sources that have one."""
+    best, total = np.zeros((2, len(alignment.summary.columns), len(sources.links.names)))
+    for source in alignment.sources:
+        best[:, source.shared] = np.maximum(best[:, source.shared], source.probabilities)
+        total[:, source.shared] += source.probabilities
+    return np.asarray((best + total / [len(origins) for origins in sources.origins]) / 2)
+
+
+def _one_to_one(probabilities: Array, instructions: Instructions, threshold: float) -> dict[int, int]:
+    """The map with the most matches right in expectation."""
+    gains = np.where(probabilities >= threshold, probabilities, 0)
+    fixed = {j: match for j, match in instructions.matches.items() if match is not None}
+    gains[list(instructions.matches)] = 0
+    gains[:, list(fixed.values())] = 0
+    rows, columns = np.flatnonzero(gains.any(axis=1)), np.flatnonzero(gains.any(axis=0))
+    found = linear_sum_assignment(gains[np.ix_(rows, columns)], maximize=True)
+    pairs = zip(rows[found[0]].tolist(), columns[found[1]].tolist(), strict=True)
+    return {j: match for j, match in pairs if gains[j, match]} | fixed
+
+
+def _evidence(alignment: Alignment, j: int, origins: list[Origin]) -> dict[str, float]:
+    """From the source that is surest of the match."""
+    best = max(origins, key=lambda origin: alignment.sources[origin.part].probabilities[j, origin.column])
+    posterior = alignment.sources[best.part].posterior
+    pair = posterior.pairs.position(j, best.column)
+    return {KINDS[kind]: float(part[pair]) for kind, part in posterior.evidence.items() if kind in KINDS}
+
+
+def name_warnings(sources: Sources, alignment: Alignment, rows: list[Pairing]) -> list[str]:
+    """A sentence for each column that has a source column's name but none of its values."""
+    known = dict(zip(plain_names(list(sources.positions)), sources.positions.values(), strict=True))
+    row_of, notes = {row.column: row for row in rows}, []
+    for ours, plain in zip(alignment.summary.columns, plain_names(alignment.summary.names), strict=True):
+        row = row_of[ours.column.name]
+        if row.conversion.kind == "unknown":
+            notes.append(
+                f"Column {quoted(row.column)} was matched to {quoted(row.match)}, but their values could "
+                "not be paired. Give its conversion in the map."
+            )
+        elif plain and plain in known and row.decided_by != "user":
+            name, origins = sources.links.names[known[plain]], sources.origins[known[plain]]
+            if all(_disjoint(ours, sources.summary_of(origin)) for origin in origins):
+                outcome = "was not matched to it"
+                if row.match == name:
+                    outcome = f"was matched to it ({str(row.conversion) or 'as it is'})"
+                notes.append(
+                    f"Column {quoted(row.column)} has the name of the source column {quoted(name)}, but "
+                    f"their values do not overlap. It {outcome}; check the units or the coding."
+                )
+    return notes
+
+
+def _disjoint(ours: ColumnSummary, theirs: ColumnSummary) -> bool:
+    if ours.column.worded or theirs.column.worded:
+        return {word.casefold() for word in ours.words}.isdisjoint(word.casefold() for word in theirs.words)
+    return bool(ours.values[0] > theirs.values[-1] or ours.values[-1] < theirs.values[0])

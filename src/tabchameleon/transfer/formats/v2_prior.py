@@ -1,0 +1,160 @@
+"""Priors of format 2, key by key. Renaming a class or a field elsewhere does not change it.
+
+A later release may add keys, and must read their absence as a default.
+"""
+
+from typing import Any
+
+from tabchameleon.errors import InputError
+from tabchameleon.tables.columns import Column
+from tabchameleon.transfer.distributions import Distributions
+from tabchameleon.transfer.links import Links
+from tabchameleon.transfer.network import Inputs, Network
+from tabchameleon.transfer.part import Part
+from tabchameleon.transfer.sources import Sources
+from tabchameleon.transfer.summary import ColumnSummary, Summary
+
+Json = dict[str, Any]
+
+
+def write_prior(sources: Sources) -> Json:
+    links = sources.links
+    return {
+        "task": sources.task,
+        "columns": links.names,
+        "classes": links.classes,
+        "notes": links.notes,
+        "doubts": links.doubts,
+        "parts": [
+            _write_part(part) | {"shared_columns": columns, "shared_classes": classes}
+            for part, columns, classes in zip(
+                sources.parts, links.columns, links.class_positions, strict=True
+            )
+        ],
+    }
+
+
+def read_prior(stored: Json) -> Sources:
+    links = Links(
+        names=stored["columns"],
+        columns=[part["shared_columns"] for part in stored["parts"]],
+        classes=stored["classes"],
+        class_positions=[part["shared_classes"] for part in stored["parts"]],
+        notes=stored["notes"],
+        doubts=stored["doubts"],
+    )
+    return Sources(stored["task"], [_read_part(part) for part in stored["parts"]], links)
+
+
+def _write_part(part: Part) -> Json:
+    return {
+        "name": part.name,
+        "rows": part.summary.rows,
+        "labelled_rows": part.summary.labelled,
+        "columns": [write_summary(column) for column in part.summary.columns],
+        "correlations": part.summary.correlations,
+        "classes": part.classes,
+        "class_shares": part.class_shares,
+        "informative": part.informative,
+        "network": part.network and _write_network(part.network),
+        "notes": part.notes,
+        "declared_columns": list(part.declared.items()),
+        "declared_classes": list(part.declared_classes.items()),
+    }
+
+
+def _read_part(stored: Json) -> Part:
+    columns = [read_summary(column) for column in stored["columns"]]
+    return Part(
+        name=stored["name"],
+        summary=Summary(columns, stored["correlations"], stored["rows"], stored["labelled_rows"]),
+        classes=stored["classes"],
+        class_shares=stored["class_shares"],
+        informative=stored["informative"],
+        network=stored["network"] and _read_network(stored["network"]),
+        notes=stored["notes"],
+        declared=dict(stored["declared_columns"]),
+        declared_classes=dict(stored["declared_classes"]),
+    )
+
+
+def write_summary(summary: ColumnSummary) -> Json:
+    return {
+        "column": summary.column.to_json(),
+        "aliases": summary.aliases,
+        "description": summary.description,
+        "values": summary.values,
+        "shares": summary.shares,
+        "effects": summary.effects,
+        "rows": summary.rows,
+        "distinct": summary.distinct,
+        "missing": summary.missing,
+    }
+
+
+def read_summary(stored: Json) -> ColumnSummary:
+    return ColumnSummary(
+        column=Column.from_json(stored["column"]),
+        aliases=tuple(stored["aliases"]),
+        description=stored["description"],
+        values=stored["values"],
+        shares=stored["shares"],
+        effects=stored["effects"],
+        rows=stored["rows"],
+        distinct=stored["distinct"],
+        missing=stored["missing"],
+    )
+
+
+def _write_network(network: Network) -> Json:
+    source = network.distributions
+    return {
+        "kind": "masked_mlp",
+        "columns": network.columns,
+        "categorical": network.inputs.categorical,
+        "ramps": network.inputs.ramps,
+        "layers": network.layers,
+        "distributions": {
+            "sizes": source.sizes,
+            "discrete": source.discrete,
+            "knots": source.knots,
+            "below": source.below,
+            "scores": source.scores,
+            "centre": source.centre,
+            "spread": source.spread,
+            "variety": source.variety,
+            "bins": source.bins,
+            "lift": source.lift,
+            "means": source.means,
+            "covariances": source.covariances,
+        },
+    }
+
+
+def _read_network(stored: Json) -> Network:
+    if stored["kind"] != "masked_mlp":
+        raise unknown_kind(stored["kind"])
+    inputs = Inputs(read_distributions(stored["distributions"]), stored["categorical"], stored["ramps"])
+    return Network(stored["columns"], inputs, stored["layers"])
+
+
+def read_distributions(stored: Json) -> Distributions:
+    """Format 1 has the same keys."""
+    return Distributions(
+        sizes=stored["sizes"],
+        discrete=stored["discrete"],
+        knots=stored["knots"],
+        below=stored["below"],
+        scores=stored["scores"],
+        centre=stored["centre"],
+        spread=stored["spread"],
+        variety=stored["variety"],
+        bins=stored["bins"],
+        lift=stored["lift"],
+        means=stored["means"],
+        covariances=stored["covariances"],
+    )
+
+
+def unknown_kind(kind: str) -> InputError:
+    return InputError(f"it has a part of the kind {kind!r}, which this version lacks. Upgrade tabchameleon.")

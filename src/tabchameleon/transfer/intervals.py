@@ -1,0 +1,48 @@
+"""From a numeric target's scores back to its units, by the errors on held-out rows."""
+
+import math
+
+import numpy as np
+from scipy.special import stdtrit
+
+from tabchameleon.errors import InputError
+from tabchameleon.records import Array
+from tabchameleon.transfer.model import Validation
+from tabchameleon.transfer.targets import NumericTarget, Transform
+
+SMEARING = np.linspace(0.025, 0.975, 20)
+"""The quantiles of the errors over which a prediction is averaged."""
+
+
+def expected_numbers(scores: Array, transform: Transform, validation: Validation | None) -> Array:
+    """The mean of a skewed target lies above its median, so the errors are added first (Duan, 1983)."""
+    if validation is None or transform.power in (None, 1):
+        return transform.numbers(scores)
+    errors = _errors(validation)
+    total = np.zeros(len(scores))
+    for error in np.quantile(errors - errors.mean(), SMEARING):
+        total += transform.numbers(scores + error)
+    return total / len(SMEARING)
+
+
+def interval(scores: Array, transform: Transform, validation: Validation | None, level: float) -> Array:
+    if not 0 < level < 1:
+        raise InputError(f"The level must lie between 0 and 1, but it is {level}.")
+    if validation is None:
+        raise InputError("An interval needs labelled rows: without them the target's units are unknown.")
+    margin = _margin(np.abs(_errors(validation)), level)
+    return transform.numbers(scores[:, None] + np.array([-margin, margin]))
+
+
+def _errors(validation: Validation) -> Array:
+    assert isinstance(validation.target, NumericTarget)
+    return np.asarray(validation.target.scores - validation.scores[:, 0])
+
+
+def _margin(sizes: Array, level: float) -> float:
+    """A conformal quantile, which assumes no distribution; or Student's, if the rows are too few for it."""
+    rank = math.ceil((len(sizes) + 1) * level - 1e-9)
+    if rank <= len(sizes):
+        return float(np.sort(sizes)[rank - 1])
+    student = stdtrit(len(sizes) - 1, (1 + level) / 2) * math.sqrt((sizes**2).mean() * (1 + 1 / len(sizes)))
+    return max(float(student), float(sizes.max()))

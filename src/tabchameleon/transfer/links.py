@@ -1,0 +1,131 @@
+"""The prior's shared schema: which columns and classes of its sources go by one name.
+
+A link merges no data. Each source keeps its own summary and votes on its own, so a wrong link spoils nothing.
+"""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from typing import Self
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from tabchameleon.records import Array
+from tabchameleon.tables.columns import Name
+from tabchameleon.tables.names import quoted
+from tabchameleon.transfer import constants
+from tabchameleon.transfer.matching.comparison import Comparison
+from tabchameleon.transfer.matching.labels import effect_affinity, pair_labels, rarity_affinity
+from tabchameleon.transfer.matching.pair_model import PairPosterior
+from tabchameleon.transfer.part import Part
+from tabchameleon.transfer.settings import TransferSettings
+
+
+@dataclass(frozen=True)
+class Links:
+    names: list[Name] = field(default_factory=list)
+    columns: list[Array] = field(default_factory=list)  # of each part: its columns' positions in `names`
+    classes: list[str] = field(default_factory=list)
+    class_positions: list[Array] = field(default_factory=list)  # of each part, in `classes`
+    notes: list[str] = field(default_factory=list)
+    doubts: list[str] = field(default_factory=list)
+
+    @classmethod
+    def between(cls, parts: list[Part], settings: TransferSettings) -> Self:
+        """Each part is linked to those before it, so the first to have a column names it."""
+        links = cls()
+        for position, part in enumerate(parts):
+            fitted = constants.fitted(settings.without)
+            comparisons = [Comparison.of(part.summary, earlier, settings) for earlier in parts[:position]]
+            first = [comparison.first_pass(fitted) for comparison in comparisons]
+            classes = links._add_classes(part, comparisons, first, settings)
+            probabilities = np.zeros((len(part.summary.columns), len(links.names)))
+            for earlier, (comparison, posterior) in enumerate(zip(comparisons, first, strict=True)):
+                second = comparison.second_pass(posterior, links.classes_of(earlier, classes), fitted)
+                shared = links.columns[earlier]
+                probabilities[:, shared] = np.maximum(probabilities[:, shared], second.matrix)
+            links._add_columns(part, probabilities, parts[:position], settings.match.linked)
+        return links
+
+    def classes_of(self, part: int, shared: Array) -> Array:
+        """The part's own position of each of the `shared` classes, or -1. A numeric target has one output."""
+        if not self.classes:
+            return np.zeros(1, np.int64)
+        own = np.full(len(self.classes) + 1, -1)
+        own[self.class_positions[part]] = np.arange(len(self.class_positions[part]))
+        return np.asarray(own[shared])
+
+    def affinity(
+        self,
+        shares: Array,
+        comparisons: list[Comparison],
+        posteriors: list[PairPosterior],
+        settings: TransferSettings,
+    ) -> Array:
+        """[labels, shared classes]: the evidence for each pairing, averaged over the sources."""
+        total, sources = np.zeros((len(shares), len(self.classes))), np.zeros(len(self.classes))
+        for positions, comparison, posterior in zip(
+            self.class_positions, comparisons, posteriors, strict=False
+        ):
+            votes = comparison.votes(posterior)
+            total[:, positions] += effect_affinity(comparison.ours, votes, len(positions), settings.labels)
+            total[:, positions] += rarity_affinity(shares, comparison.source.class_shares, settings.labels)
+            sources[positions] += 1
+        return np.asarray(total / sources.clip(1))
+
+    def _add_classes(
+        self,
+        part: Part,
+        comparisons: list[Comparison],
+        first: list[PairPosterior],
+        settings: TransferSettings,
+    ) -> Array:
+        labels = [part.declared_classes.get(label, label) for label in part.classes]
+        positions = np.full(len(labels), -1)
+        if self.classes and labels:
+            affinity = self.affinity(part.class_shares, comparisons, first, settings)
+            declared = {
+                name: name
+                for name in part.declared_classes.values()
+                if name in self.classes and name in labels
+            }
+            pairing = pair_labels(labels, self.classes, affinity, declared, settings.labels)
+            positions = pairing.classes.copy()
+            self.notes.extend(f"{part.name}: {note}".replace("the prior's ", "") for note in pairing.notes)
+            self.doubts.extend(f"{part.name}: {doubt}" for doubt in pairing.doubts)
+        for index in np.flatnonzero(positions < 0):
+            positions[index] = len(self.classes)
+            self.classes.append(_unused(labels[index], self.classes, part))
+        self.class_positions.append(positions)
+        return positions
+
+    def _add_columns(self, part: Part, probabilities: Array, earlier: list[Part], threshold: float) -> None:
+        names = [part.declared.get(name) or name for name in part.summary.names]
+        declared = {name for other in (*earlier, part) for name in other.declared.values()}
+        position_of = {name: position for position, name in enumerate(self.names)}
+        for j, own in enumerate(part.summary.names):
+            if own in part.declared:
+                probabilities[j] = 0
+            if names[j] in declared and names[j] in position_of and part.declared.get(own, own) is not None:
+                probabilities[j] = 0
+                probabilities[j, position_of[names[j]]] = len(names) + 1  # outweighs any guesses
+        probabilities[probabilities < threshold] = 0
+        positions = np.full(len(names), -1)
+        for j, shared in zip(*linear_sum_assignment(probabilities, maximize=True), strict=True):
+            if probabilities[j, shared]:
+                positions[j] = shared
+                if self.names[shared] != part.summary.names[j]:
+                    own, other = quoted(part.summary.names[j]), quoted(self.names[shared])
+                    self.notes.append(f"{part.name}: Column {own} was read as {other}.")
+        taken = set(map(str, self.names))
+        for j in np.flatnonzero(positions < 0).tolist():
+            positions[j] = len(self.names)
+            self.names.append(names[j] if str(names[j]) not in taken else _unused(str(names[j]), taken, part))
+            taken.add(str(self.names[-1]))
+        self.columns.append(positions)
+
+
+def _unused(name: str, taken: Collection[str], part: Part) -> str:
+    while name in taken:
+        name = f"{name} ({part.name})"
+    return name

@@ -1,0 +1,127 @@
+"""What one source knows. A prior is a list of these."""
+
+import warnings
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+import numpy as np
+from scipy.special import chdtrc
+
+from tabchameleon.records import Array
+from tabchameleon.tables.columns import Name
+from tabchameleon.tables.schema import Schema
+from tabchameleon.transfer.network import Network
+from tabchameleon.transfer.rows import even_subset
+from tabchameleon.transfer.settings import NetworkTraining
+from tabchameleon.transfer.site import Site
+from tabchameleon.transfer.summary import ColumnSummary, Glossary, Summary
+from tabchameleon.transfer.targets import ClassTarget
+
+MAX_CELLS = 5_000_000
+"""Of the rows that a network trains on. More are sampled, rare classes first: it would not reach them."""
+LEAST_ROWS = 3
+"""Of a class or a bin: the statistics of fewer rows would give those rows back."""
+LEAST_SHARED_ROWS = 5
+"""In a summary that leaves its site, of any class, category or bin."""
+SIGNIFICANCE = 0.01
+
+
+@dataclass(frozen=True)
+class Part:
+    name: str
+    summary: Summary
+    classes: list[str]  # none for a numeric target
+    class_shares: Array
+    informative: bool
+    """Whether its columns predict its target better than chance. If not, it is matched but never used."""
+    network: Network | None
+    notes: list[str]
+    declared: dict[Name, Name | None] = field(default_factory=dict)
+    """The shared name that the user has given a column, or None to keep it apart."""
+    declared_classes: dict[str, str] = field(default_factory=dict)
+
+    @classmethod
+    def learn(
+        cls,
+        name: str,
+        site: Site,
+        glossary: Glossary,
+        summary_only: bool,
+        settings: NetworkTraining,
+        rng: np.random.Generator,
+    ) -> Self:
+        least = LEAST_SHARED_ROWS if summary_only else LEAST_ROWS
+        site, notes = _without_small_classes(site, least)
+        for note in notes:
+            warnings.warn(f"{name}: {note}", stacklevel=4)
+        summary = Summary.of(site, glossary, least_rows=least)
+        informative, network, shares = _any_effect(summary, site), None, np.zeros(0)
+        if isinstance(site.target, ClassTarget):
+            shares = site.target.counts / max(len(site.target), 1)
+            if not summary_only and len(shares) > 1:
+                network, gain = _learn_network(site, summary, settings, rng)
+                informative |= gain >= settings.least_gain
+        if summary_only:
+            summary = replace(summary, columns=[_without_rare_words(column) for column in summary.columns])
+        if not informative:
+            notes.append(
+                "The columns predict the labels no better than chance, so this source will not be used."
+            )
+        return cls(name, summary, site.classes, shares, informative, network, site.schema.notes() + notes)
+
+
+def _without_small_classes(site: Site, least: int) -> tuple[Site, list[str]]:
+    """And without the columns that then have no value in any labelled row."""
+    notes = []
+    if isinstance(site.target, ClassTarget) and (small := site.target.counts < least).any():
+        notes = [
+            f"The class {label!r} was left out: with fewer than {least} rows, the prior would reveal them."
+            for label in np.array(site.classes, object)[small]
+        ]
+        rows = ~small[site.target.labels]
+        target = ClassTarget((~small).cumsum()[site.target.labels[rows]] - 1, int((~small).sum()))
+        classes = [label for label, dropped in zip(site.classes, small, strict=True) if not dropped]
+        site = replace(site, values=site.values[rows], target=target, classes=classes)
+    present = ~np.isnan(site.values).all(axis=0)
+    if present.any() and not present.all():
+        schema = Schema(site.schema.columns, tuple(np.array(site.schema.used)[present].tolist()))
+        site = replace(
+            site, schema=schema, values=site.values[:, present], unlabelled=site.unlabelled[:, present]
+        )
+    return site, notes
+
+
+def _learn_network(
+    site: Site, summary: Summary, settings: NetworkTraining, rng: np.random.Generator
+) -> tuple[Network, float]:
+    strength = np.array([_explained(column, site) - len(column.values) for column in summary.columns])
+    chosen = np.sort(np.argsort(-strength, kind="stable")[: settings.columns])
+    rows = even_subset(site.target.strata, MAX_CELLS // len(chosen))
+    chosen = chosen[~np.isnan(site.values[np.ix_(rows, chosen)]).all(axis=0)]
+    return Network.learn(site.values[rows], site.target.strata[rows], site.columns, chosen, settings, rng)
+
+
+def _explained(column: ColumnSummary, site: Site) -> float:
+    """Rows x the share of the target's variance that the bins explain: chi-squared if they explain none."""
+    explained = column.shares @ column.effects**2 / site.latent_variance
+    return float(len(site.target) * (1 - column.missing) * explained.max())
+
+
+def _any_effect(summary: Summary, site: Site) -> bool:
+    """Whether some column's slope or bins differ from chance, at SIGNIFICANCE over all of those tests."""
+    if len(site.target) < 2 or len(site.classes) == 1:
+        return False
+    p_values = []
+    for column in summary.columns:
+        slope = len(site.target) * (1 - column.missing) * (column.slopes**2 / site.latent_variance).max()
+        p_values += [chdtrc(1, slope), chdtrc(max(len(column.values) - 1, 1), _explained(column, site))]
+    return bool(min(p_values) * len(p_values) * max(site.target.outputs - 1, 1) < SIGNIFICANCE)
+
+
+def _without_rare_words(summary: ColumnSummary) -> ColumnSummary:
+    """The categories that have no bin are not named either."""
+    if not summary.column.levels:
+        return summary
+    levels = tuple(summary.words) if summary.rows else ("0",)
+    values = np.arange(len(levels), dtype=np.float64) if summary.column.worded else summary.values
+    return replace(summary, column=replace(summary.column, levels=levels), values=values)
