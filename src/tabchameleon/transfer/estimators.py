@@ -119,7 +119,7 @@ class ChameleonEstimator(BaseEstimator):  # type: ignore[misc]
     def from_fitted(cls, fitted: Fitted | FirstModel) -> Self:
         """Internal: for the readers of model files."""
         sources = fitted.findings.sources
-        return cls(Prior(sources) if sources else None, fitted.findings.random_state)._adopt(fitted)
+        return cls(Prior(sources) if sources else None, fitted.findings.random_state)._adopt(fitted)  # noqa: SLF001
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
