@@ -1,10 +1,12 @@
 import json
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
 import pytest
 from typer.testing import CliRunner
 
+from tabchameleon import ChameleonClassifier, Prior
 from tabchameleon.cli import app
 from tabchameleon.errors import InputError
 from tabchameleon.study.sites.report import sections
@@ -33,7 +35,7 @@ def means(folder):
 
 def test_it_answers_both_questions(folder):
     write_clinics(folder)
-    said = validate(f"{TWO} --draws 3 --label-count 10 --label-count 50 --goal 0.8")
+    said = validate(f"{TWO} --draws 3 --label-count 10 --label-count 50 --goal 0.8 --summary-only")
     found = means(folder)
     assert found["chameleon_plus"]["auc_at_10"] > found["support_only"]["auc_at_10"] + 0.03
     assert "Does transfer help? Yes" in said or "Does transfer help? Probably" in said
@@ -45,11 +47,47 @@ def test_it_answers_both_questions(folder):
     assert {path.name for path in folder.iterdir()} == {"north.csv", "south.csv", "west.csv", "report"}
 
 
+def test_a_numeric_target_in_other_units(folder, no_figures):
+    write_clinics(folder, numeric=True)
+    said = validate(f"{TWO} --draws 2 --label-count 0 --label-count 50 --summary-only")
+    found = means(folder)["chameleon_plus"]
+    assert f"With no labels at all, the mean rank correlation is {found['spearman_at_0']:.3f}" in said
+    assert found["spearman_at_0"] > 0.8
+    assert found["r2_at_50"] > 0.7
+    assert 0.8 < found["coverage_at_50"] < 0.98
+    assert "r2_at_0" not in found
+    assert "90% prediction interval" in (folder / "report" / "index.html").read_text()
+
+
+def test_labels_that_are_spelt_differently_need_pairing_only_when_there_are_none(folder, no_figures):
+    write_clinics(folder)
+    clinic(1).replace({"outcome": {"sick": "Cad", "well": "Normal"}}).to_csv("south.csv", index=False)
+    command = f"{TWO} --draws 1 --label-count 0 --label-count 20 --summary-only"
+    assert "north and south could not be scored" in validate(command)
+    assert means(folder)["chameleon_plus"]["auc_at_20"] > 0.85
+    assert "auc_at_0" not in means(folder)["chameleon_plus"]
+    assert "could not" not in validate(command, "--labels", "", "--labels", "Cad -> sick, Normal -> well")
+    assert means(folder)["chameleon_plus"]["auc_at_0"] > 0.85
+
+
+def test_a_dictionary_reaches_the_sources_and_the_site_that_is_left_out(folder, no_figures, monkeypatch):
+    write_clinics(folder)
+    (folder / "words.csv").write_text("column,description\npressure,Systolic blood pressure\n")
+    with (
+        patch.object(Prior, "learn", wraps=Prior.learn) as learn,
+        patch.object(ChameleonClassifier, "fit", autospec=True, side_effect=ChameleonClassifier.fit) as fit,
+    ):
+        validate(f"{TWO} --draws 1 --label-count 0 --summary-only --dictionary words.csv")
+    words = {"pressure": "Systolic blood pressure"}
+    assert (learn.call_args.kwargs["descriptions"], learn.call_args.kwargs["summary_only"]) == ([words], True)
+    assert fit.call_args.kwargs["descriptions"] == words
+
+
 def test_small_sites_with_many_classes(folder, no_figures):
     for seed, name in enumerate(("north", "south")):
         frame = clinic(seed, 41).drop(columns="outcome").sort_values("age")
         frame.assign(outcome=[f"band {row // 5}" for row in range(41)]).to_csv(f"{name}.csv", index=False)
-    said = validate(f"{TWO} --draws 1")
+    said = validate(f"{TWO} --draws 1 --summary-only")
     assert "north loses the classes that have one row: 'band 8'" in said
     assert means(folder)["chameleon_plus"]["auc_at_16"] > 0.6
 
@@ -60,6 +98,7 @@ def test_small_sites_with_many_classes(folder, no_figures):
         ("north.csv --target outcome --out report", "two or more sources"),
         ("north.csv north.csv --target outcome --out report", "have the same rows"),
         (f"{TWO} --target a --target b", "once for each of the 2 sources"),
+        (f"{TWO} --labels ill->1", "north.csv: No row has the label 'ill'"),
         (f"{TWO} --goal 80", "cannot be 80"),
         (f"{TWO} --label-count 1", "one label"),
         (f"{TWO} --out west.csv", "west.csv is a file"),

@@ -9,7 +9,7 @@ from tests.support.sites import clinic, family_of
 
 def outcome(name, family, labels):
     method, site = METHODS[name](), family.sites[0]
-    predict = method.predictor(method.learn(family.sources(site), family.task))
+    predict = method.predictor(method.combine(list(map(method.learn, family.sources(site)))))
     return assess(predict, site, draws(site, labels, 0, 2))
 
 

@@ -20,6 +20,7 @@ def test_a_methods_cells(folder, name, task):
     compute_here(units, workspace.store)
     pinned = {f"{name}_{task}_{unit.drawing.labels}": unit for unit in units}
     if name == "pooled":
-        pinned |= {f"{name}_{task}": units[-1].learning, task: units[-1].drawing}
+        pinned |= {f"{name}_{task}": units[-1].prior, task: units[-1].drawing}
+        check_pin(f"{name}_{task}", source := units[-1].prior.sources[0], workspace.store.read(source.key))
     for pin, unit in pinned.items():
         check_pin(pin, unit, workspace.store.read(unit.key))

@@ -12,9 +12,14 @@ from tabchameleon.study.params import load_profile
 from tabchameleon.study.profile import Result
 from tabchameleon.study.sites.profile import METHODS, SitesProfile
 from tabchameleon.study.sites.report.outcomes import Outcomes
+from tabchameleon.transfer import constants
 from tests.support.sites import NAMES, clinic, results_of, workspace_of, write_clinics
 
 PARAMS = Path(__file__).parents[2] / "params.yaml"
+SUMMARIES = {
+    "name": "chameleon_plus",
+    "params": {"summary_only": True},
+}  # it trains no network, so it is quick
 
 
 def keys(workspace, method):
@@ -26,7 +31,7 @@ def test_a_study_of_the_users_files(folder):
     (folder / "truth.csv").write_text("\n".join(["site,column,concept", *rows]))
     classes = write_clinics(folder) | {"name": "=<b>clinics", "true_map": "truth.csv"}
     families = [classes, write_clinics(folder, numeric=True, suffix="_costs")]
-    workspace = workspace_of(folder, families, methods=["chameleon_plus", "logistic", "pooled"])
+    workspace = workspace_of(folder, families, methods=[SUMMARIES, "logistic", "pooled"], draws=1)
     results = results_of(workspace)
 
     assert list(results) == ["family", "site", "method", "labels", "seed", "metric", "value"]
@@ -35,6 +40,8 @@ def test_a_study_of_the_users_files(folder):
     means = results.groupby(["metric", "method", "labels"])["value"].mean()
     assert means["auc", "chameleon_plus", 20] > means["auc", "logistic", 20] > 0.7
     assert means["map_f1", "chameleon_plus", 20] > 0.5
+    assert means["auc", "chameleon_plus", 0] > 0.85
+    assert means["spearman", "chameleon_plus", 0] > 0.8
     assert list(means["spearman", "ridge"].index) == [20]
     metrics = json.loads((workspace.report / "metrics.json").read_text())
     assert metrics["classification"]["pooled"]["auc_at_0"] == pytest.approx(
@@ -56,7 +63,9 @@ def test_one_prior_serves_every_count_and_seed_and_all_methods_get_the_same_draw
     priors = {unit.key: unit.method.kind for unit in plan.pretrain}
     assert Counter(priors.values()) == {"chameleon_plus": 3, "pooled": 3}
     assert set(Counter(unit.key for unit in plan.task_bank).values()) == {5}
-    assert all(cell.unit.site not in cell.unit.learning.sources for cell in plan.cells if cell.unit.learning)
+    assert len({source.key for prior in plan.pretrain for source in prior.sources}) == 6
+    for unit in (cell.unit for cell in plan.cells if cell.unit.prior):
+        assert unit.site not in [learning.source for learning in unit.prior.sources]
 
 
 def test_keys_follow_the_data_the_settings_and_the_stream(folder):
@@ -69,6 +78,24 @@ def test_keys_follow_the_data_the_settings_and_the_stream(folder):
     clinic(5).to_csv("west.csv", index=False)
     after = workspace_of(folder, [family])
     assert (len(keys(after, "logistic") & logistic), len(keys(after, "pooled") & pooled)) == (2, 0)
+
+
+def test_a_family_is_scored_with_constants_that_were_fitted_without_it(folder, monkeypatch):
+    monkeypatch.setattr(constants, "held_out_families", lambda: ["wages", "diabetes"])
+    own = write_clinics(folder)
+    families = [own, own | {"name": "wages"}, own | {"name": "sugar", "held_out": "diabetes"}]
+    workspace = workspace_of(folder, families, methods=["chameleon_plus"])
+    used = {
+        (cell.labels["family"], unit.method.settings.without)
+        for cell in workspace.plan().cells
+        for unit in (cell.unit, cell.unit.prior, *cell.unit.prior.sources)
+    }
+    assert used == {("clinics", None), ("wages", "wages"), ("sugar", "diabetes")}
+    workspace.profile.report("own", [result("wages", "x", "chameleon_plus", cannot="why")], {}, folder)
+    assert "fitted without it: wages, sugar (without diabetes)." in (folder / "index.html").read_text()
+    before = keys(workspace, "chameleon_plus")
+    monkeypatch.setattr(constants, "digest", lambda: "refitted")
+    assert not keys(workspace, "chameleon_plus") & before
 
 
 @pytest.mark.parametrize(

@@ -3,12 +3,14 @@
 import itertools
 import textwrap
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from tabchameleon.cli.common import Encoding, NoHeader, check_outputs, plain_warnings, tell
+from tabchameleon.cli import options
+from tabchameleon.cli.common import Encoding, NoHeader, blaming, check_outputs, plain_warnings, tell
 from tabchameleon.errors import InputError
 
 if TYPE_CHECKING:
@@ -21,9 +23,21 @@ MOST_DRAWS = 1000
 @plain_warnings()
 def validate(
     sources: Annotated[list[Path], typer.Argument(help="Labelled tables, one for each site.")],
-    target: Annotated[list[str], typer.Option(metavar="COL", help="The column of labels.")],
+    target: Annotated[
+        list[str],
+        typer.Option(metavar="COL", help="The column of labels; repeat it for each source if they differ."),
+    ],
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the report.")],
-    task: Literal["auto", "classification", "regression"] = "auto",
+    task: options.TaskOption = "auto",
+    labels: Annotated[
+        list[str] | None,
+        typer.Option(metavar="TEXT", help='Shared names for a source\'s labels: "Cad -> 1, Normal -> 0".'),
+    ] = None,
+    dictionary: Annotated[
+        list[Path] | None, typer.Option(metavar="FILE", help="A source's table of column,description.")
+    ] = None,
+    summary_only: Annotated[bool, typer.Option("--summary-only", help="Learn from summaries alone.")] = False,
+    encoder: options.Encoder = None,
     label_count: Annotated[
         list[int] | None,
         typer.Option(
@@ -51,42 +65,42 @@ def validate(
     """
     if len(sources) < 2:
         raise InputError("Leaving a site out needs two or more sources. Give a file for each site.")
-    if len(target) not in (1, len(sources)):
-        raise InputError(f"Give --target once, or once for each of the {len(sources)} sources.")
+    targets = options.one_each(target, "--target", len(sources))
+    label_maps = [options.label_pairs(text) for text in options.one_each(labels, "--labels", len(sources))]
+    dictionaries = options.one_each(dictionary, "--dictionary", len(sources))
     if 1 in (label_count or ()):
         raise InputError("Nothing can be learned from one label. Give --label-count 0, or 2 and more.")
     if goal is not None and not 0 < goal <= 1:
         raise InputError(f"--goal is an AUC or a correlation, above 0 and at most 1. It cannot be {goal:g}.")
     if out.exists() and not out.is_dir():
         raise InputError(f"{out} is a file. Give --out the name of a folder.")
-    check_outputs([out / name for name in OUTPUTS], sources)
+    check_outputs([out / name for name in OUTPUTS], [*sources, *dictionaries])
+    from tabchameleon.study.sites.family import Family, relabelled
     from tabchameleon.tables.reading.read import read_table
 
-    numeric = None if task == "auto" else task == "regression"
-    targets = target * (len(sources) // len(target))
-    tables = [
-        read_table(path, name, not no_header, encoding=encoding, numeric_target=numeric)
-        for path, name in zip(sources, targets, strict=True)
-    ]
+    tables = []
+    for path, name, pairs, described in zip(sources, targets, label_maps, dictionaries, strict=True):
+        table = read_table(
+            path, name, not no_header, encoding=encoding, numeric_target=options.numeric_target(task)
+        )
+        table = replace(table, descriptions=table.descriptions | options.read_dictionary(described, encoding))
+        with blaming(path):
+            tables.append(relabelled(table, pairs))
     _refuse_copies(sources, tables)
 
     from tabchameleon.progress import progress_bar
-    from tabchameleon.study.sites.family import Family
-    from tabchameleon.study.sites.profile import METHODS, USUAL_METHODS
     from tabchameleon.study.sites.report.answer import answer
     from tabchameleon.study.sites.report.page import protocol, write_report
-    from tabchameleon.study.sites.validating import label_counts, leave_each_out
+    from tabchameleon.study.sites.validating import compared, label_counts, leave_each_out
 
-    family = Family.of("sources", dict(zip(_site_names(sources), tables, strict=True)), task)
+    family = Family.of("sources", dict(zip(options.site_names(sources), tables, strict=True)), task)
     for note in family.notes:
         tell(f"Warning: {note}")
-    methods = [METHODS[name]() for name in USUAL_METHODS]
+    methods = compared(family.task, options.settings_for(encoder), summary_only)
     counts = sorted(set(label_count)) if label_count else label_counts(family)
     out.mkdir(parents=True, exist_ok=True)  # so that a folder that cannot be made costs no waiting
     with progress_bar("Leaving each site out") as advance:
-        outcomes = leave_each_out(
-            family, {method.title(family.task): method for method in methods}, counts, draws, advance
-        )
+        outcomes = leave_each_out(family, methods, counts, draws, advance)
     sentences = answer(outcomes, goal)
     facts = {
         site.name: f"{path}: {len(site.target):,} labelled rows, {site.features.shape[1]:,} columns, "
@@ -100,11 +114,6 @@ def validate(
     for sentence in [*sentences, *outcomes.shortfalls()]:
         print(textwrap.fill(sentence, 100, break_long_words=False, break_on_hyphens=False), end="\n\n")
     print(f"The report is {page}")
-
-
-def _site_names(sources: Sequence[Path]) -> list[str]:
-    stems = [path.stem for path in sources]
-    return stems if len(set(stems)) == len(stems) else list(map(str, sources))
 
 
 def _refuse_copies(sources: Sequence[Path], tables: Sequence["Table"]) -> None:

@@ -30,6 +30,7 @@ class Site:
     name: str
     features: pd.DataFrame
     target: Array  # text for classes, float64 for a quantity
+    descriptions: dict[str, str] = field(default_factory=dict)  # of columns, in words
 
     @property
     def task(self) -> Task:
@@ -49,7 +50,7 @@ class Site:
         arrays["target"] = np.searchsorted(self.classes, self.target) if self.classes else self.target
         # The reader notes a file's decimal marks in `attrs`.
         meta = {"name": self.name, "columns": columns, "attrs": self.features.attrs, "classes": self.classes}
-        return Record(meta, arrays)
+        return Record(meta | ({"descriptions": self.descriptions} if self.descriptions else {}), arrays)
 
     @classmethod
     def from_record(cls, record: Record) -> Self:
@@ -60,7 +61,12 @@ class Site:
         frame = pd.DataFrame(features)
         frame.attrs = dict(record.meta["attrs"])
         target, classes = record.arrays["target"], record.meta["classes"]
-        return cls(record.meta["name"], frame, np.array(classes)[target] if classes else target)
+        return cls(
+            record.meta["name"],
+            frame,
+            np.array(classes)[target] if classes else target,
+            record.meta.get("descriptions", {}),
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,7 +125,7 @@ class Family:
                     f"{len(values)} usable rows, with {len(np.unique(values))} distinct targets. "
                     + " ".join(reasons)
                 )
-            sites.append(Site(site, table.features[kept].reset_index(drop=True), values))
+            sites.append(Site(site, table.features[kept].reset_index(drop=True), values, table.descriptions))
             notes += reasons
         return cls(name, tuple(sites), _checked(true_map or {}, sites), groups, (*notes, *_odd_labels(sites)))
 

@@ -20,7 +20,7 @@ from tabchameleon.study.sites.methods.baselines import ExtraTrees, Logistic, Sum
 from tabchameleon.study.sites.methods.chameleon import ChameleonPlus, SupportOnly
 from tabchameleon.study.sites.methods.method import SiteMethod
 from tabchameleon.study.sites.methods.pooled import Pooled
-from tabchameleon.study.sites.units import Assessing, Drawing, Learning
+from tabchameleon.study.sites.units import Assessing, Combining, Drawing, Learning
 from tabchameleon.study.units import Data
 
 METHODS: dict[str, type[SiteMethod]] = {
@@ -162,24 +162,30 @@ class SitesProfile(Profile):
         return Plan(
             split=[],
             task_bank=[unit.drawing for _, unit in work],
-            pretrain=[unit.learning for _, unit in work if unit.learning],
-            cells=[Cell(labels, unit) for labels, unit in work],
+            pretrain=[unit.prior for _, unit in work if unit.prior],
+            cells=[cell for cell, _ in work],
         )
 
-    def _cells(self, family: FamilyEntry, layout: _Layout) -> Iterator[tuple[Labels, Assessing]]:
+    def _cells(self, family: FamilyEntry, layout: _Layout) -> Iterator[tuple[Cell, Assessing]]:
         task, sites = layout.task, layout.sites
         for site, entry in itertools.product(sites, self.methods):
             method = entry.build().without(family.unseen)
             labels: Labels = {"task": task, "family": family.name, "site": site, "method": entry.title(task)}
             # A method that ignores the sources keeps its cells when a source or the true map changes.
             sources = tuple(source_names(site, list(sites), layout.groups)) if method.transfers else ()
-            learning = Learning(tuple(sites[name] for name in sources), method) if sources else None
+            learned = tuple(Learning(sites[name], method) for name in sources)
+            prior = Combining(learned, method) if sources else None
             true_map = layout.true_map if sources else None
             for count, seed in itertools.product(sorted(self.labels), self.seeds):
                 if not method.cannot(task, count):
                     drawing = Drawing(sites[site], count, seed, self.draws, self.development)
-                    unit = Assessing(sites[site], drawing, method, learning, true_map, sources)
-                    yield labels | {"labels": count, "seed": seed}, unit
+                    unit = Assessing(sites[site], drawing, method, prior, true_map, sources)
+                    yield (
+                        Cell(
+                            labels | {"labels": count, "seed": seed}, unit, method.title(task), entry.params
+                        ),
+                        unit,
+                    )
 
     def report(self, name: str, results: Sequence[Result], facts: Mapping[str, str], folder: Path) -> None:
         from tabchameleon.study.sites.report.outcomes import Outcomes

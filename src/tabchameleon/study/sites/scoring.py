@@ -26,6 +26,7 @@ class Question:
     unlabelled: pd.DataFrame  # to be predicted
     classes: list[str]  # none for a quantity
     seed: int
+    descriptions: Mapping[str, str]
 
     @property
     def task(self) -> Task:
@@ -64,7 +65,9 @@ def question(site: Site, drawn: Draw, seed: int = 0) -> Question:
     rows, unlabelled = (
         site.features.iloc[at].reset_index(drop=True) for at in (drawn.labelled, drawn.scored)
     )
-    return Question(site.name, rows, site.target[drawn.labelled], unlabelled, site.classes, seed)
+    return Question(
+        site.name, rows, site.target[drawn.labelled], unlabelled, site.classes, seed, site.descriptions
+    )
 
 
 def in_class_order(probabilities: Array, known: Iterable[str], classes: Sequence[str]) -> Array:

@@ -31,19 +31,34 @@ class Drawing(Unit):
 
 @dataclass(frozen=True)
 class Learning(Unit):
-    """What a method keeps of a site's sources. It serves every label count and seed."""
+    """What a method keeps of one source. It serves every other site of the family."""
 
-    kind = "site_prior"
-    sources: tuple[Data, ...]
+    kind = "site_source"
+    source: Data
     method: SiteMethod
 
     @property
     def cost(self) -> float:
-        return 3 * self.method.fit_seconds * len(self.sources)
+        return 5 * self.method.fit_seconds
 
     def compute(self, load: Load, advance: Advance) -> Record:
-        sources = [Site.from_record(load(source)) for source in self.sources]
-        return self.method.learn(sources, sources[0].task)
+        return self.method.learn(Site.from_record(load(self.source)))
+
+
+@dataclass(frozen=True)
+class Combining(Unit):
+    """A site's prior, from all its sources. It serves every label count and seed."""
+
+    kind = "site_prior"
+    sources: tuple[Learning, ...]
+    method: SiteMethod
+
+    @property
+    def cost(self) -> float:
+        return self.method.fit_seconds
+
+    def compute(self, load: Load, advance: Advance) -> Record:
+        return self.method.combine([load(source) for source in self.sources])
 
 
 @dataclass(frozen=True)
@@ -54,7 +69,7 @@ class Assessing(Unit):
     site: Data
     drawing: Drawing
     method: SiteMethod
-    learning: Learning | None
+    prior: Combining | None
     true_map: Data | None
     sources: tuple[str, ...]
 
@@ -68,7 +83,7 @@ class Assessing(Unit):
             Draw(stored.arrays[f"labelled/{number}"], stored.arrays[f"scored/{number}"])
             for number in range(stored.meta["draws"])
         ]
-        predict = self.method.predictor(load(self.learning) if self.learning else Record())
+        predict = self.method.predictor(load(self.prior) if self.prior else Record())
         true_map = load(self.true_map).meta["concepts"] if self.true_map else None
         site = Site.from_record(load(self.site))
         return Record(assess(predict, site, drawn, self.drawing.seed, true_map, self.sources))

@@ -1,5 +1,6 @@
 """The study on one family, in this process and with no store."""
 
+import itertools
 from collections.abc import Mapping, Sequence
 from statistics import median_high
 
@@ -8,13 +9,24 @@ from tabchameleon.records import Record
 from tabchameleon.study.profile import Labels, Result
 from tabchameleon.study.sites.assessing import assess
 from tabchameleon.study.sites.drawing import draw, most_labels
-from tabchameleon.study.sites.family import Family
+from tabchameleon.study.sites.family import Family, Task
 from tabchameleon.study.sites.loading import blaming
+from tabchameleon.study.sites.methods.baselines import ExtraTrees, Logistic
+from tabchameleon.study.sites.methods.chameleon import ChameleonPlus, SupportOnly
 from tabchameleon.study.sites.methods.method import SiteMethod
+from tabchameleon.study.sites.methods.pooled import Pooled
 from tabchameleon.study.sites.report.outcomes import Outcomes
+from tabchameleon.transfer.settings import TransferSettings
 
 LADDER = (10, 20, 50, 100, 200, 500, 1000)
 RUNGS = 5
+
+
+def compared(task: Task, settings: TransferSettings, summary_only: bool) -> dict[str, SiteMethod]:
+    """Chameleon+ as the user would run it, and its rivals, by title."""
+    ours = ChameleonPlus(settings=settings, summary_only=summary_only)
+    methods = (ours, SupportOnly(settings=settings), Logistic(), ExtraTrees(), Pooled())
+    return {method.title(task): method for method in methods}
 
 
 def label_counts(family: Family) -> list[int]:
@@ -34,23 +46,20 @@ def leave_each_out(
     """With one draw for each seed."""
     results = []
     work = len(family.sites) * len(counts) * seeds * sum(method.fit_seconds for method in methods.values())
-    for site in family.sites:
-        for name, method in methods.items():
+    for name, method in methods.items():
+        learned = {}
+        for source in family.sites:
+            with blaming(f"Learning from {source.name}"):
+                learned[source.name] = method.learn(source)
+        for site in family.sites:
             with blaming(f"Leaving out {site.name}"):
-                learned = method.learn(family.sources(site), family.task) if method.transfers else Record()
-                predict = method.predictor(learned)
-                for count in counts:
-                    for seed in range(seeds):
-                        if not method.cannot(family.task, count):
-                            cell: Labels = {
-                                "family": family.name,
-                                "site": site.name,
-                                "method": name,
-                                "labels": count,
-                                "seed": seed,
-                            }
-                            results.append(
-                                Result(cell, Record(assess(predict, site, [draw(site, count, seed)], seed)))
-                            )
-                        advance(method.fit_seconds / work)
+                predict = method.predictor(
+                    method.combine([learned[source.name] for source in family.sources(site)])
+                )
+                for count, seed in itertools.product(counts, range(seeds)):
+                    if not method.cannot(family.task, count):
+                        cell: Labels = {"family": family.name, "site": site.name, "method": name}
+                        outcome = assess(predict, site, [draw(site, count, seed)], seed)
+                        results.append(Result(cell | {"labels": count, "seed": seed}, Record(outcome)))
+                    advance(method.fit_seconds / work)
     return Outcomes.of(family.task, results, methods, counts)

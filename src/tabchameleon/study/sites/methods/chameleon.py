@@ -1,65 +1,130 @@
 """Chameleon+, through the very classes that users get, with its prior and without."""
 
 import warnings
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any, Self
 
 from tabchameleon.records import Record
-from tabchameleon.study.sites.family import Site, Task
-from tabchameleon.study.sites.methods.method import NEEDS_LABELS, SiteMethod
-from tabchameleon.study.sites.scoring import Answer, Match, Predictor, Question, in_class_order
+from tabchameleon.study.sites.family import Site
+from tabchameleon.study.sites.methods.method import OTHER_LABELS, SiteMethod
+from tabchameleon.study.sites.scoring import (
+    INTERVAL_LEVEL,
+    Answer,
+    CannotError,
+    Match,
+    Predictor,
+    Question,
+    in_class_order,
+)
+from tabchameleon.transfer import constants
+from tabchameleon.transfer.settings import TransferSettings
+
+if TYPE_CHECKING:  # every stage of every study imports this module, and few need scikit-learn
+    from tabchameleon.transfer.prior import Prior
 
 
 class SupportOnly(SiteMethod):
     """The estimator without a prior. What `chameleon_plus` gains over it is owed to transfer."""
 
     kind = "support_only"
+    version = 2
     fit_seconds = 0.1
+    settings: TransferSettings = TransferSettings()
 
-    def cannot(self, task: Task, labels: int) -> str:
-        if task == "regression":
-            return "it predicts classes only"
-        return "" if labels else NEEDS_LABELS
+    @property
+    def revision(self) -> str:
+        return f"{super().revision}+{constants.digest()}"
+
+    def without(self, family: str) -> Self:
+        if family not in constants.held_out_families():
+            return self
+        return self.model_copy(update={"settings": self.settings.model_copy(update={"without": family})})
+
+    @property
+    def fitted_without(self) -> str | None:
+        return self.settings.without
 
     def predictor(self, learned: Record) -> Predictor:
-        return lambda question: _answer(None, question, {})
+        return lambda question: self.answer(None, question)
+
+    def answer(self, prior: "Prior | None", question: Question) -> Answer:
+        from tabchameleon.transfer.estimators import ChameleonClassifier, ChameleonRegressor
+
+        rows, labelled = question.unlabelled, len(question.rows) > 0
+        estimator = ChameleonClassifier if question.classes else ChameleonRegressor
+        model: Any = estimator(prior, question.seed, settings=self.settings)
+        data = (question.rows, question.target, rows) if labelled else (rows, None)
+        with _unattended():
+            model.fit(*data, descriptions=question.descriptions)
+            matches = _matches(model, prior) if prior else None
+            if not question.classes:
+                interval = model.predict_interval(rows, level=INTERVAL_LEVEL) if labelled else None
+                return Answer(model.predict(rows), not labelled, interval, matches)
+            if len(set(model.classes_) & set(question.classes)) < 2:
+                raise CannotError(OTHER_LABELS)
+            return Answer(
+                in_class_order(model.predict_proba(rows), model.classes_, question.classes), matches=matches
+            )
 
 
 class ChameleonPlus(SupportOnly):
     kind = "chameleon_plus"
     transfers = True
     fit_seconds = 0.5
+    summary_only: bool = False
 
-    def learn(self, sources: Sequence[Site], task: Task) -> Record:
-        from tabchameleon.transfer import Prior
+    def learn(self, source: Site) -> Record:
+        from tabchameleon.transfer.prior import Prior
 
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", UserWarning)
-            prior = Prior.learn([(source.features, source.target) for source in sources], 0).to_record()
-        # A prior's column has the name that the largest source gave it.
-        origins = {
-            name: site.name for site in sorted(sources, key=lambda s: len(s.target)) for name in site.features
-        }
-        return Record({"prior": prior.meta, "origins": origins}, prior.arrays)
+        with _unattended():
+            prior = Prior.learn(
+                [(source.features, source.target)],
+                0,
+                task=source.task,
+                names=[source.name],
+                descriptions=[source.descriptions],
+                summary_only=self.summary_only,
+                settings=self.settings,
+            )
+        return _packed(prior)
+
+    def combine(self, learned: Sequence[Record]) -> Record:
+        """The very prior that learning from all the sources at once would give."""
+        from tabchameleon.transfer.prior import Prior
+
+        with _unattended():
+            return _packed(Prior.combine(map(_unpacked, learned), settings=self.settings))
 
     def predictor(self, learned: Record) -> Predictor:
-        from tabchameleon.transfer import Prior
-
-        prior = Prior.from_record(Record(learned.meta["prior"], learned.arrays))
-        return lambda question: _answer(prior, question, learned.meta["origins"])
+        prior = _unpacked(learned)
+        return lambda question: self.answer(prior, question)
 
 
-def _answer(prior: Any, question: Question, origins: dict[str, str]) -> Answer:
-    from tabchameleon.transfer import ChameleonClassifier
+def _packed(prior: "Prior") -> Record:
+    """Under a key of its own, since the store adds to a record's `meta`."""
+    record = prior.to_record()
+    return Record({"prior": record.meta}, record.arrays)
 
+
+def _unpacked(record: Record) -> "Prior":
+    from tabchameleon.transfer.prior import Prior
+
+    return Prior.from_record(Record(record.meta["prior"], record.arrays))
+
+
+def _matches(model: Any, prior: "Prior") -> list[Match]:
+    """A shared column stands for the first of the columns that it was made from."""
+    origins, matches = prior.origins, []
+    for row in model.alignment_.dropna(subset="match").itertuples():
+        source, column = origins[row.match][0]
+        matches.append(Match(str(row.column), source, str(column), row.confidence))
+    return matches
+
+
+@contextmanager
+def _unattended() -> Iterator[None]:
+    """The warnings are advice for someone who could correct the map."""
     with warnings.catch_warnings():
-        warnings.simplefilter("ignore", UserWarning)  # advice for someone who could correct the map
-        model = ChameleonClassifier(prior, question.seed).fit(
-            question.rows, question.target, question.unlabelled
-        )
-        values = in_class_order(model.predict_proba(question.unlabelled), model.classes_, question.classes)
-    matches = [
-        Match(row.column, origins.get(row.match, ""), row.match, row.confidence)
-        for row in model.alignment_.dropna(subset="match").itertuples()
-    ]
-    return Answer(values, matches=matches if prior else None)
+        warnings.simplefilter("ignore", UserWarning)
+        yield

@@ -12,7 +12,7 @@ from tabchameleon.study.sites.family import Site, Task
 from tabchameleon.study.sites.scoring import Predictor
 
 NEEDS_LABELS = "labelled rows are needed"
-OTHER_LABELS = "the site's labels are not spelt like the sources', and no labelled row tells which is which"
+OTHER_LABELS = "the site's labels are not spelt like the sources'"
 
 
 class SiteMethod(Settings):
@@ -52,8 +52,12 @@ class SiteMethod(Settings):
         """The family that `without` had to keep out of its fitted constants, if any."""
         return None
 
-    def learn(self, sources: Sequence[Site], task: Task) -> Record:
-        """All that it keeps of the sources. Only called if it `transfers`."""
+    def learn(self, source: Site) -> Record:
+        """All that it keeps of one source, whichever site is left out. Only called if it `transfers`."""
+        return Record()
+
+    def combine(self, learned: Sequence[Record]) -> Record:
+        """What `predictor` is given, from what was learned of each of a site's sources."""
         return Record()
 
     @abstractmethod

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from tabchameleon.records import Array, Record
-from tabchameleon.study.sites.family import Site, Task
+from tabchameleon.study.sites.family import Site
 from tabchameleon.study.sites.methods.baselines import answer_of, linear_model
 from tabchameleon.study.sites.methods.encoding import Encoded
 from tabchameleon.study.sites.methods.method import OTHER_LABELS, SiteMethod
@@ -23,16 +23,25 @@ class Pooled(SiteMethod):
     transfers = True
     fit_seconds = 0.15
 
-    def learn(self, sources: Sequence[Site], task: Task) -> Record:
-        described, arrays = [], dict[str, Array]()
-        for number, source in enumerate(sources):
-            encoded = Encoded.of(source.features)
-            described.append({"names": encoded.names, "classes": source.classes})
-            arrays[f"values/{number}"] = encoded.values.astype(np.float32)
-            arrays[f"target/{number}"] = (
-                np.searchsorted(source.classes, source.target) if source.classes else _standard(source.target)
-            )
-        return Record({"sources": described}, arrays)
+    def learn(self, source: Site) -> Record:
+        encoded = Encoded.of(source.features)
+        target = (
+            np.searchsorted(source.classes, source.target) if source.classes else _standard(source.target)
+        )
+        return Record(
+            {"names": encoded.names, "classes": source.classes},
+            {"values": encoded.values.astype(np.float32), "target": target},
+        )
+
+    def combine(self, learned: Sequence[Record]) -> Record:
+        return Record(
+            {"sources": [{key: source.meta[key] for key in ("names", "classes")} for source in learned]},
+            {
+                f"{name}/{number}": array
+                for number, source in enumerate(learned)
+                for name, array in source.arrays.items()
+            },
+        )
 
     def predictor(self, learned: Record) -> Predictor:
         return lambda question: _predict(learned, question)
