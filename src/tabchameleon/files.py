@@ -2,6 +2,7 @@
 
 import errno
 import os
+import shutil
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -10,12 +11,20 @@ from pathlib import Path
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """Yields a scratch path beside `path`, and renames it into place if the block succeeds."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = path.with_name(f".{uuid.uuid4().hex}.part")
+    """Yields a scratch path beside `path`, and renames it into place if the block succeeds.
+
+    A file that is replaced keeps its mode, and a symbolic link keeps pointing at it.
+    """
+    real = Path(os.path.realpath(path))
+    real.parent.mkdir(parents=True, exist_ok=True)
+    scratch = real.with_name(f".{uuid.uuid4().hex}.part")
     try:
+        if real.is_file():
+            scratch.touch(0o600)  # so that a private file's new content is never open to others
         yield scratch
-        os.replace(scratch, path)
+        with suppress(FileNotFoundError):
+            shutil.copymode(real, scratch)
+        os.replace(scratch, real)
     except OSError as error:
         is_full = error.filename is None and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
         if is_full or str(error.filename) == str(scratch):  # the user has never heard of the scratch file

@@ -17,6 +17,7 @@ from tabchameleon.transfer import formats
 from tabchameleon.transfer.adaptation import Request, adapt
 from tabchameleon.transfer.fitted import Fitted
 from tabchameleon.transfer.formats.v1 import FirstModel
+from tabchameleon.transfer.importance import importance
 from tabchameleon.transfer.intervals import expected_numbers, interval
 from tabchameleon.transfer.prior import Prior
 from tabchameleon.transfer.settings import TransferSettings
@@ -42,6 +43,8 @@ class ChameleonEstimator(BaseEstimator):  # type: ignore[misc]
     alignment_ : data frame with a row for each column: `column`, `match` (missing for no match),
         `confidence`, `runner_up`, `conversion`, `decided_by`, `evidence` and `sources`. Correct it and pass
         it back as `column_map`.
+    importance_ : series by column: how far a prediction moves, on average, when the column gets another row's
+        value. In probability, or in standard deviations of a numeric target. NaN for a model of format 1.
     transfer_gain_ : `estimate`, `interval` and `used`; print it for a sentence.
     notes_ : sentences on columns that were left out, and on anything else worth a look.
     schema_ : how each column is read.
@@ -102,6 +105,15 @@ class ChameleonEstimator(BaseEstimator):  # type: ignore[misc]
             self._alignment: pd.DataFrame | None = frame.astype({"confidence": float})
         return self._alignment
 
+    @property
+    def importance_(self) -> pd.Series:
+        fitted = self._state()
+        if self._importance is None:
+            names = pd.Index([c.name for c in fitted.findings.schema.columns], dtype=object, name="column")
+            moves = importance(fitted) if isinstance(fitted, Fitted) else np.nan
+            self._importance: pd.Series | None = pd.Series(moves, names, name="importance")
+        return self._importance
+
     def save(self, path: formats.FilePath) -> None:
         """Writes one file, which includes the prior and the labelled rows' values."""
         formats.write(path, formats.model_record(self._state()))
@@ -128,7 +140,7 @@ class ChameleonEstimator(BaseEstimator):  # type: ignore[misc]
 
     def _adopt(self, fitted: Fitted | FirstModel) -> Self:
         findings = fitted.findings
-        self._fitted, self._alignment = fitted, None
+        self._fitted, self._alignment, self._importance = fitted, None, None
         self.transfer_gain_, self.notes_ = findings.gain, findings.notes
         self.schema_: Schema = findings.schema
         if findings.task == "classification":

@@ -1,0 +1,43 @@
+"""How much each column moves a model's predictions. It needs no rows, so it is worked out only when read."""
+
+import numpy as np
+from scipy.special import softmax
+
+from tabchameleon.records import Array
+from tabchameleon.transfer.fitted import Fitted
+from tabchameleon.transfer.summary import ColumnSummary
+
+MOST_ROWS, LEAST_ROWS = 256, 4
+CELLS = 4_000_000
+"""That are scored in all. The work grows with the square of the columns, so a wide table gets fewer rows."""
+
+
+def importance(fitted: Fitted) -> Array:
+    """[the user's columns]: the mean change of a prediction when that column gets another row's value.
+
+    The change is in probability, or in standard deviations of a numeric target. The rows are made up from
+    the columns' distributions at the site. A column that was left out has 0.
+    """
+    schema, rng = fitted.findings.schema, np.random.default_rng(0)
+    moves = np.zeros(len(schema.columns))
+    if not fitted.columns:
+        return moves
+    rows = int(np.clip(CELLS // len(fitted.columns) ** 2, LEAST_ROWS, MOST_ROWS))
+    values = np.column_stack([rng.permutation(_spread(column, rows)) for column in fitted.columns])
+    before = _predictions(fitted, values)
+    for j, position in enumerate(schema.used):
+        changed = values.copy()
+        changed[:, j] = np.roll(values[:, j], 1)
+        moves[position] = np.abs(_predictions(fitted, changed) - before).max(axis=1).mean()
+    return moves
+
+
+def _spread(column: ColumnSummary, rows: int) -> Array:
+    """Values at evenly spaced ranks, with the column's share of missing ones."""
+    up_to = column.shares.cumsum() * (1 - column.missing)
+    return np.append(column.values, np.nan)[np.searchsorted(up_to, (np.arange(rows) + 0.5) / rows)]
+
+
+def _predictions(fitted: Fitted, values: Array) -> Array:
+    scores = fitted.model.scores(values)
+    return np.asarray(softmax(scores, axis=1)) if fitted.findings.task == "classification" else scores
