@@ -78,7 +78,7 @@ def test_gains_are_over_pad_and_over_the_better_baseline(html):
 
 
 def test_the_page_says_what_is_transductive_and_what_cannot_be_tested(html):
-    assert "Transductive, as in the paper: pad and chameleon." in html
+    assert "Transductive: pad and chameleon." in html
     assert "2 data sets are too few" in html
     assert "fewer than two methods" in html
     assert html.count("Gain on each data set") == 1  # the other mode lacks the baselines

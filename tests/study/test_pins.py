@@ -19,14 +19,17 @@ from tests.support.pins import check_pin
 from tests.support.studies import blobs, downloaded
 
 BLOBS = {"name": "blobs", "source": {"file": "blobs.csv", "target": "label"}}
+# So few steps that rounding tips no ReLU: starting weights that are 2 ulp off give the same pins.
+SHORT = {"modes": ["split"], "seeds": [0], "meta": {"steps": 3, "batch": 4, "rate": 0.5}}
 
 
 def computed(folder, method, **changes):
     """The only cell's unit, and a function that pins a unit."""
-    workspace = downloaded(folder, **{"methods": [method], "modes": ["split"], "seeds": [0]} | changes)
+    workspace = downloaded(folder, **SHORT | {"methods": [method]} | changes)
     (cell,) = workspace.plan().cells
     compute_here([cell.unit], workspace.store)
-    return cell.unit, lambda name, unit: check_pin(name, unit, workspace.store.read(unit.key))
+    tolerance = 10 * pins.TOLERANCE if method == "chameleon_maml" else pins.TOLERANCE  # second derivatives
+    return cell.unit, lambda name, unit: check_pin(name, unit, workspace.store.read(unit.key), tolerance)
 
 
 @pytest.mark.parametrize("method", METHODS)

@@ -208,10 +208,12 @@ def test_the_report_shows_settings_intervals_and_choices(folder):
     workspace.analyse()
     report = workspace.report
     settings = pd.read_csv(report / "settings.csv", index_col=0)
-    assert settings.loc["knn[n_neighbors=3,split.shots=2]"].tolist() == [KNN, 3, 2, 2]
+    assert settings.loc["knn[n_neighbors=3,split.shots=2]"].tolist() == [KNN, 3, 2, "2"]
     assert len(json.loads((report / "split/statistics.json").read_text())["mean_ranks"]) == 6
     figure = (report / "split/settings.svg").read_text()
-    assert all(f">{text}<" in figure for text in ("n_neighbors", "split.shots", "knn[split.shots=2]"))
+    assert all(
+        f">{text}<" in figure for text in ("n_neighbors", "split.shots", "knn[split.shots=2]", "tuned")
+    )
     chosen = pd.read_csv(report / "split/choices.csv")["chosen"]
     assert sorted(chosen) == ["0 of 1", "0 of 1", "1 of 1", "1 of 1"]
 

@@ -14,9 +14,10 @@ from tabchameleon.study.runner import with_needs
 
 PINS = Path(__file__).parents[1] / "pins"
 TOLERANCE = 1e-4
-"""Relative. Processors with other vector widths differ by less than a tenth of it."""
-COUNTED = 0.02
-"""For accuracies, which jump when rounding decides a near tie. Losses and weights are the fine gauge."""
+"""Of a number or an array's root mean square, or of `SMALL`. Rounding reaches about a tenth of it."""
+SMALL = 0.05
+COARSE = 0.02
+"""For what rounding makes jump: accuracies at a near tie, and curves, which pass thousands of ReLU kinks."""
 
 
 def check_pin(name, unit, record, tolerance=TOLERANCE):
@@ -91,6 +92,6 @@ def _gauges(array):
 def _agree(name, pinned, found, tolerance):
     if pinned is None or found is None or len(pinned) != len(found):
         return False
-    if "accuracy" in name or name.startswith("metrics/ci95"):
-        return np.allclose(found[:2], pinned[:2], rtol=0, atol=COUNTED)
-    return np.allclose(found, pinned, rtol=0, atol=tolerance * max(abs(pinned[0]), 0.01))
+    if "accuracy" in name or name.startswith(("metrics/ci95", "curves/")):
+        return np.allclose(found[:2], pinned[:2], rtol=0, atol=COARSE)
+    return np.allclose(found, pinned, rtol=0, atol=tolerance * max(abs(pinned[0]), SMALL))

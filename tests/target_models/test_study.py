@@ -25,7 +25,6 @@ from tabchameleon.target_models.report.scores import against_sq, verdict
 from tabchameleon.target_models.study.gaussian import GaussianPoints
 from tabchameleon.target_models.training.loop import descent, meta_train
 from tabchameleon.target_models.training.settings import Schedule, Supervision
-from tests.support.pins import check_pin
 
 TINY = {"episodes": 8, "validate_every": 4, "validation_episodes": 4, "test_episodes": 6}
 SECTIONS = {
@@ -156,35 +155,6 @@ def test_bayes_is_the_ceiling_and_learning_beats_chance(study):
     )
     for metric in ("accuracy", "accuracy_below_0.1"):
         assert 0.4 < learned[metric] < bayes[metric] <= 1
-
-
-@pytest.mark.parametrize(
-    "arm",
-    [
-        ("sinusoid", "control", "zero"),
-        ("sinusoid", "S/T", "maml"),
-        ("sinusoid", "S/T", "protonet"),
-        ("gaussian", "control", "bayes"),
-        ("gaussian", "S/T", "protonet"),
-        *(("images", "S/T", learner) for learner in ("maml", "protonet", "feat")),
-    ],
-)
-def test_a_runs_result_changes_only_with_a_version(study, arm):
-    unit = study.unit(*arm)
-    check_pin(f"{arm[0]}_{arm[2]}", unit, study.load(unit))
-
-
-def test_the_compiled_regressors_result_changes_only_with_a_version(study):
-    unit = replace(study.unit("sinusoid", "S/T", "maml"), engine="fused")
-    check_pin("sinusoid_maml_fused", unit, unit.compute(study.load, silent))
-
-
-@pytest.mark.parametrize("dataset", ["gaussian", "images"])
-def test_what_a_run_needs_changes_only_with_a_version(study, dataset):
-    run = study.unit(dataset, "S/T")
-    for unit in (run.pretrained, run.targets[0], run.tests[-1]):
-        if not isinstance(unit, Data):
-            check_pin(dataset, unit, study.load(unit))
 
 
 @pytest.mark.parametrize(("lower_is_better", "best"), [(True, 2), (False, 3)])

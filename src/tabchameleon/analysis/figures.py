@@ -62,7 +62,7 @@ def curve_panels(
 def setting_panels(panels: Mapping[str, Mapping[str, pd.DataFrame]], y_label: str, legend: Legend) -> Figure:
     """A panel for each setting. A line's frame has mean, low and high at each of the setting's values."""
     look = legend.looks(line for lines in panels.values() for line in lines)
-    figure, grid = _grid(len(panels), 3, 2.6, share_y=True)
+    figure, grid = _grid(len(panels), 2 if len(panels) in (1, 2, 4) else 3, 2.6, share_y=True)
     for axes, (setting, lines) in zip(grid, panels.items(), strict=True):
         values = list(dict.fromkeys(value for frame in lines.values() for value in frame.index))
         numeric = not any(isinstance(value, str) for value in values)

@@ -128,7 +128,7 @@ def _add_overview(page: Page, means: Mapping[str, pd.DataFrame], design: Design)
     remarks = []
     if transductive := [method for method in table.index if method in design.transductive]:
         remarks.append(
-            f"Transductive, as in the paper: {listed(transductive)}. Their prediction for a row depends on "
+            f"Transductive: {listed(transductive)}. Their prediction for a row depends on "
             "the other query rows of its episode."
         )
     if remarks := [*remarks, *design.remarks]:

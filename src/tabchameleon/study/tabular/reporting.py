@@ -76,7 +76,7 @@ def _design(configurations: Sequence[Configuration], results: Sequence[Result]) 
     ]
     shots = sorted({c.split.shots for c in ordered})
     if len(shots) > 1:
-        remarks.append("These differ in their shots, so ranks and tests compare numbers of labels too.")
+        remarks.append("The methods differ in their shots, so ranks and tests compare numbers of labels too.")
     accuracies: dict[str, list[float]] = {c.name: [] for c in ordered}
     for result in results:
         accuracies[str(result.labels["method"])].append(result.record.meta["metrics"]["accuracy"])
@@ -90,7 +90,9 @@ def _design(configurations: Sequence[Configuration], results: Sequence[Result]) 
         transductive=[c.name for c in ordered if c.method.transductive],
         remarks=remarks,
         gains=gains,
-        variants={c.name: Variant(c.of, c.settings, c.entry) for c in ordered if not c.candidates},
+        variants={
+            c.name: Variant(f"{c.of}, chosen" if c.candidates else c.of, c.settings, c.entry) for c in ordered
+        },
         candidates={one.name: Variant(c.name, one.settings, c.name) for c in ordered for one in c.candidates},
     )
 
