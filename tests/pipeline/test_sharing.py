@@ -33,8 +33,8 @@ def test_a_colleague_pulls_two_profiles_and_computes_only_a_new_method(folder):
     for name in ("other", "tiny"):
         write_profiles(mine, name, SMALL["methods"])
         assert computed(run(mine, "dvc", "repro")) > 0
+        run(mine, "dvc", "push", "--run-cache")
     assert not (mine / ".prefect").exists()  # so little work is not worth a server
-    run(mine, "dvc", "push", "--run-cache")
     git(mine, "add -A", "commit -qm study")
 
     git(folder, "clone -q mine theirs")

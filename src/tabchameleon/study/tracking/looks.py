@@ -79,11 +79,17 @@ def saved_views(runs: Sequence[Run], ranking: Ranking) -> dict[str, str]:
             :SETTINGS_IN_A_VIEW
         ]
         columns += [f"tags.`{tag}`" for tag in (*ranking.within, "status", EXPERIMENTS)]
+        # In pixels, for the heading to fit.
+        widths = {"attributes.`Run Name`": 440} | {
+            column: 40 + 7 * len(column.split("`")[1]) for column in columns
+        }
         state = {
             "searchFilter": "tags.level = 'method'" + (f" and tags.status != '{hidden}'" if hidden else ""),
             "orderByKey": f"metrics.`mean_{score}`",
             "orderByAsc": score in ranking.lower_is_better,
             "selectedColumns": columns,
+            "columnOrder": list(widths),
+            "columnWidths": widths,
         }
         created = min(run.info.start_time for run in runs)
         views[f"mlflow.sharedViewState.{key}"] = json.dumps(
