@@ -67,6 +67,7 @@ FORMS = {
     "utf-16 without a mark": CLEAN.encode("utf-16-le"),
     "utf-16, big end first": CLEAN.encode("utf-16-be"),
     "separate accents": CLEAN.replace("ü", "u\u0308"),
+    "a space that does not break": CLEAN.replace("New York", "New\u00a0York"),
     "crlf": CLEAN.replace("\n", "\r\n"),
     "cr": CLEAN.replace("\n", "\r"),
     "no last line end": CLEAN.strip(),

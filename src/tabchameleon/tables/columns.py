@@ -147,7 +147,7 @@ def spell(value: Any) -> str:
     >>> [spell(value) for value in (1, 1.0, "1.0", "007", b"east", " ", "TRUE", float("inf"))]
     ['1', '1', '1', '007', 'east', '', 'True', '']
     """
-    text = tidy(as_text(value))
+    text = tidy(as_text(value)).replace("\u00a0", " ")  # a space that does not break looks like any other
     if text.lower() in ("true", "false"):
         return text.capitalize()
     try:

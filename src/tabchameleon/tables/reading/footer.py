@@ -29,7 +29,7 @@ SUMMARY = re.compile(
     r"( général| general)?[.:]?( ?\(.*\))?"
     r"|(sub)?total\b.*|.* (sub)?total"
 )
-NOTE = re.compile(r"[*†‡#©(\[¹²³-].*|.*:(\s.*)?|(\S+\s+){3}.*|.*\s.*\.", re.DOTALL)
+NOTE = re.compile(r"[*†‡#©`(\[¹²³-].*|.*:(\s.*)?|(\S+\s+){3}.*|.*\s.*\.", re.DOTALL)
 
 
 def records(grid: Grid) -> Iterator[Block]:

@@ -78,7 +78,7 @@ class TextColumn:
         def spelled(word: str) -> str:
             if "," in word and self.mark == "," and (number := parse_number(word, self.mark)) is not None:
                 return repr(number)
-            return BOOLEANS.get(word.lower(), word)
+            return BOOLEANS.get(word.lower(), word.replace("\u00a0", " "))
 
         return self._mapped(lambda word: None if word in MISSING else spelled(word))
 
