@@ -60,6 +60,7 @@ def test_a_mean_with_its_deviation_is_the_mean(folder, pattern):
         ("Patients", range(300, 1100, 100)),
         ("Imbalance", [1.5, 9.25] * 4),
         ("forest_std", SCORES["forest"] / 50),
+        ("forest rank", [1, 2] * 4),
         ("p-value", SCORES["forest"] / 10),
         ("time (s)", SCORES["forest"]),
     ],

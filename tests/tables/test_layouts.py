@@ -71,8 +71,12 @@ def read(folder, text, target="outcome"):
             + lines("{},{},{},{}", ROWS[3:]),
             "line 5, 'Subtotal' is a summary",
         ),
+        (f"{HEADER}1. Ward?,2. Dose in 0.5 mg?,Level (1-5),End\n{BODY}", "line 2 describes"),
+        (f"Rows,12,Columns,4\n\n{HEADER}{BODY}", ""),
+        (f"{HEADER}{BODY},,,n = 12\nRows:,12,,\n,,,Confidential\n", "note.*note.*note"),
+        (f"{HEADER}{BODY}\x1a" + "\x00" * 20, ""),
     ],
-    ids=range(19),
+    ids=range(23),
 )
 def test_the_records_are_found(folder, text, said):
     frame, warned = read(folder, text)
@@ -85,7 +89,6 @@ def test_the_records_are_found(folder, text, said):
     [
         "Total,12,2100,ill",
         "Average,16,2295,ill",
-        "New York,,,",
         "NA,,,",
         "east,,,",
         ",12,,",
@@ -109,6 +112,12 @@ def test_a_total_is_found_after_many_blocks_of_rows_to_predict(folder, monkeypat
     (folder / "rows").write_text(f"ward,dose,level\n{body}Total,{500 * DOSES},{500 * LEVELS}\n")
     with pytest.warns(UserWarning, match="line 6002, 'Total' is a summary"):
         assert len(read_rows_like(folder / "rows", features)) == 6000
+
+
+def test_a_last_row_to_predict_may_hold_just_a_new_category(folder):
+    features = read(folder, HEADER + BODY)[0].drop(columns="outcome")
+    (folder / "rows").write_text(f"{HEADER}{BODY}New York,,,\n")
+    assert len(read_rows_like(folder / "rows", features)) == 13
 
 
 def test_a_map_keeps_every_row(folder):

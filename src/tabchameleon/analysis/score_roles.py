@@ -111,7 +111,7 @@ def is_no_score(name: str, is_whole: bool, names: Sequence[str]) -> bool:
     if parts and (" ".join(parts) in CONTRASTS or set(parts) <= COSTS | {"s", "train", "fit", "total"}):
         return not COSTS.isdisjoint(parts) or " ".join(parts) in CONTRASTS
     parts = re.findall(r"[^\W_]+", folded(name[:200]))
-    stem = [part for part in parts if part not in DEVIATIONS | COSTS]
+    stem = [part for part in parts if part not in DEVIATIONS | COSTS | {"rank"}]
     # `SE net` is a method, unless there is a `net` or a `net mean` beside it.
     others = (
         [part for part in words(other) if part not in SUMMARIES | METRICS] for other in names if other != name
@@ -158,7 +158,8 @@ def summarises(column: pd.Series, others: pd.DataFrame, any_statistic: bool) -> 
         return any(
             (np.abs(statistic(methods, axis=1) - values) <= rounding).all() for statistic in statistics
         )
-    # The middle one of evenly spaced scores is their mean too, but it is also their median.
-    telling = (np.ptp(rest, axis=1) > 30 * rounding) & (np.abs(np.median(rest, axis=1) - values) > rounding)
     is_mean = np.abs(rest.mean(axis=1) - values) <= rounding
-    return bool(is_mean.all() and telling.sum() >= TELLING_CELLS)
+    far_apart = np.ptp(rest, axis=1) > 30 * rounding
+    # The middle one of evenly spaced scores is their mean too, but it is also their median.
+    is_median = np.abs(np.median(rest, axis=1) - values) <= rounding
+    return bool(is_mean.all() and far_apart.sum() >= TELLING_CELLS and not is_median.all())

@@ -29,7 +29,7 @@ SUMMARY = re.compile(
     r"( général| general)?[.:]?( ?\(.*\))?"
     r"|(sub)?total\b.*|.* (sub)?total"
 )
-NOTE = re.compile(r"[*†‡#©`(\[¹²³-].*|.*:(\s.*)?|(\S+\s+){3}.*|.*\s.*\.", re.DOTALL)
+NOTE = re.compile(r"[*†‡#©`(\[¹²³-].*|.*[:=](\s.*)?|(\S+\s+){3}.*|.*\s.*\.", re.DOTALL)
 
 
 def records(grid: Grid) -> Iterator[Block]:
@@ -46,7 +46,7 @@ def records(grid: Grid) -> Iterator[Block]:
 def _cleared(block: Block, grid: Grid, is_last: bool) -> Block:
     layout = grid.layout
     if not layout.request.verbatim and layout.width > 1:
-        rows = _Rows(block)
+        rows = _Rows(block, layout.request.streamed)
         found = rows.subtotals() | (rows.footer() if is_last else {})
         for row, kind in sorted(found.items())[:3]:
             text = next(filter(None, rows.cells(row)), "")
@@ -61,7 +61,8 @@ def _cleared(block: Block, grid: Grid, is_last: bool) -> Block:
 class _Rows:
     """A block, seen by its first columns."""
 
-    def __init__(self, block: Block) -> None:
+    def __init__(self, block: Block, streamed: bool) -> None:
+        self._streamed = streamed
         self._block, self._columns = block, block.columns[:COLUMNS_TO_COMPARE]
 
     def cells(self, row: int) -> list[str]:
@@ -104,7 +105,8 @@ class _Rows:
             for n, c in enumerate(cells)
             if self._usual[n].kind != "numbers" and n != place and self._used(n)
         ]
-        blank = all(map(is_missing, others))
+        # Under a column of words, a total may give their count.
+        blank = all(is_missing(cell) or (place is not None and is_number(cell)) for cell in others)
         if place is None:  # no word, or one in a language that is not listed
             strange = all(
                 is_missing(c) or self._is_alone(row, n) for n, c in enumerate(cells) if not is_number(c)
@@ -132,18 +134,25 @@ class _Rows:
         cells, lines = self.cells(row), self._block.lines
         filled = [place for place, cell in enumerate(cells) if cell]
         is_misfit = lines[row] in self._block.misfits
-        if not filled or (len(filled) > 1 and not is_misfit) or not self._is_alone(row, filled[0]):
+        if not filled or not self._is_alone(row, filled[0]):
             return False
-        text = cells[filled[0]][:1000]
-        if is_missing(text) or is_number(text) or (filled[0] > 0 and self._used(filled[0] - 1)):
+        text, usual = cells[filled[0]][:1000], self._usual[filled[0]]
+        if is_missing(text) or is_number(text):
             return False
         set_apart = row > 0 and lines[row] > lines[row - 1] + 1 and lines[row - 1] - lines[0] == row - 1
-        if len(filled) > 1:  # a sentence with separators in it, unless it is a record that was cut short
-            return bool(NOTE.fullmatch(text)) or (set_apart and not any(map(is_number, cells)))
-        among_numbers = self._usual[filled[0]].kind == "numbers" and len(text.split()) > 1
-        like_the_others = sum(bool(NOTE.fullmatch(cell[:1000])) for cell in self._usual[filled[0]].counts)
-        is_prose = bool(NOTE.fullmatch(text)) and 2 * like_the_others <= self._usual[filled[0]].counts.total()
-        return is_prose or among_numbers or set_apart or (is_misfit and len(text.split()) > 1)
+        is_prose = bool(NOTE.fullmatch(text)) and not self._mostly_prose(filled[0])
+        if len(filled) > 1:  # "Rows:" and their number, or a sentence with separators in it
+            is_sentence = is_misfit and (is_prose or (set_apart and not any(map(is_number, cells))))
+            return is_sentence or (len(filled) == 2 and is_prose and text.endswith(":"))
+        if is_prose or set_apart or (len(text.split()) > 1 and (is_misfit or usual.kind == "numbers")):
+            return True
+        # Alone, a new category has nothing to teach. It may still be a row to predict.
+        return usual.kind == "categories" and len(cells) > 2 and not (self._streamed or is_misfit)
+
+    def _mostly_prose(self, place: int) -> bool:
+        counts = self._usual[place].counts
+        prose = sum(count for cell, count in counts.items() if NOTE.fullmatch(cell[:1000]))
+        return 2 * prose > counts.total() - counts[""] and prose > 2
 
     def _summary_word(self, row: int) -> int | None:
         """The place of the row's first word, if that is one like Total."""

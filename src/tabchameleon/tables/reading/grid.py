@@ -89,7 +89,7 @@ class Layout:
         return positions(self.width) if self.header is None else distinct(self.header)
 
     def block_of_rows(self, rows: Sequence[Row]) -> Block:
-        uneven = [row for row in rows if len(row.cells) != self.width and row.filled]
+        uneven = [row for row in rows if len(row.cells) != self.width and "".join(row.cells).strip(BLANKS)]
         misfits = {row.line: len(row.cells) for row in uneven if not self._fits(row)}
         self.request.check_size(len(rows), self.width)
         blank = [""] * self.width

@@ -19,7 +19,7 @@ SUBHEADER_EVIDENCE = 3
 
 Kind = Literal["numbers", "categories", "other"]
 _NUMBER = re.compile(PLAIN)
-NUMBER_WITH_MORE = re.compile(r"^\W{0,3}\d|\d[.,]\d")  # <5, $12, 0.91*
+NUMBER_WITH_MORE = re.compile(r"^\W{0,3}\d++(?![.):]\s)")  # <5, $12 and 0.91*, but not "2. Age?"
 
 
 class Row(NamedTuple):
@@ -142,6 +142,9 @@ def _best_row(sample: Sample, expected: set[str]) -> Row:
     ] or list(top)
     records = next((n for n, row in enumerate(wide) if sample.is_record(row)), None)
     above = wide[:records] or wide[:1]  # if the first row has numbers, they are the names
+    if not any(_hits(row, expected) for row in above):  # export details with numbers can look like a record
+        named = [row for row in wide if _hits(row, expected) and not (row.has_number or sample.recurs(row))]
+        above = named[:1] or above
     most = max(_hits(row, expected) for row in above)
     above = [row for row in above if _hits(row, expected) == most]
     best, last = max(above, key=fullness), above[-1]

@@ -75,7 +75,7 @@ def text_blocks(stream: IO[bytes], request: Request, size: int) -> Iterator[str]
 
 
 def _encoding(stream: IO[bytes], request: Request) -> str:
-    start = head(stream, DETECTED_BYTES)
+    start = head(stream, DETECTED_BYTES).rstrip(b"\x00\x1a")  # padding would make it pass for binary
     # The blank line keeps a first column called BMI or ID3 from passing for an image's or a song's signature.
     start = b"\n" + start if start[:2].isalpha() else start
     found = chardet.detect(start, max_bytes=len(start) + 1, include_encodings=ENCODINGS, compat_names=False)
