@@ -20,7 +20,7 @@ class Interrupter:
 
 signal.signal(signal.SIGINT, signal.default_int_handler)
 sys.meta_path.insert(0, Interrupter())
-from tabchameleon.cli import main
+from tabchameleon.__main__ import main
 main()
 """
 
@@ -29,7 +29,7 @@ def run(*arguments):
     return subprocess.run([sys.executable, *arguments], capture_output=True, text=True, check=False)
 
 
-@pytest.mark.parametrize("module", ["numpy"])
+@pytest.mark.parametrize("module", ["typer", "numpy"])
 def test_ctrl_c_prints_nothing(folder, module):
     ended = run("-c", INTERRUPT_AT_IMPORT.format(module=module), "compare", "scores.csv", "--out", "out")
     assert (ended.returncode, ended.stderr) == (128 + signal.SIGINT, "")

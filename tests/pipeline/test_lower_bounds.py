@@ -45,11 +45,10 @@ def test_the_lower_bounds_install_together_and_work(folder):
         sysconfig.get_path("purelib")
     )
 
-    # numba's cache and the bytecode of other versions stay out of the checkout.
+    # What an older numba compiles stays out of the checkout.
     variables = os.environ | {
         "PATH": f"{tools}{os.pathsep}{os.environ['PATH']}",
         "NUMBA_CACHE_DIR": str(folder / "numba"),
-        "PYTHONPYCACHEPREFIX": str(folder / "bytecode"),
     }
     call(tools / "chameleon", "--help", env=variables)
     call(tools / "python", "-c", "import prefect.server.api.server", env=variables)

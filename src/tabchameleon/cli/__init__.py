@@ -6,12 +6,12 @@ from tabchameleon import telemetry
 from tabchameleon.cli.adapt import adapt
 from tabchameleon.cli.cache import cache
 from tabchameleon.cli.compare import compare
-from tabchameleon.cli.endings import plain_endings
 from tabchameleon.cli.evaluate import evaluate
 from tabchameleon.cli.init import init
 from tabchameleon.cli.learn import learn
 from tabchameleon.cli.predict import predict
 from tabchameleon.cli.validate import validate
+from tabchameleon.endings import plain_endings
 
 app = typer.Typer(
     help="Few-shot learning across tables whose columns differ.",
