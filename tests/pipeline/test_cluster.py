@@ -6,9 +6,10 @@ from contextlib import ExitStack, contextmanager
 
 import pytest
 
+from tabchameleon.study.parcel import Parcel
 from tests.study.test_own_methods import write_package
 from tests.support.processes import free_port, module, new_workspace, run, wait_for_port, wait_until
-from tests.support.studies import TINY
+from tests.support.studies import TINY, downloaded, metrics, run_study
 
 distributed = pytest.importorskip("distributed", reason="needs the extra `dask`")
 pytestmark = pytest.mark.slow
@@ -84,18 +85,23 @@ def test_results_equal_a_local_runs_though_a_worker_is_killed(folder, local_resu
     assert (driver / "reports/tiny/results.csv").read_bytes() == expected
 
 
-def test_a_workspaces_method_reaches_workers_that_outlive_an_edit(folder):
-    driver = new_workspace(folder / "driver", methods=["mine.guess.Guess"], modes=["split"], seeds=[0])
+def test_a_workspaces_method_reaches_workers_that_outlive_an_edit(folder, monkeypatch):
+    (driver := folder / "driver").mkdir()
+    monkeypatch.chdir(driver)
     losses = []
-    with cluster(folder) as (address, client, _):
+    with cluster(folder) as (_, client, _):
+
+        def on_one_worker(batches):
+            for batch in batches:
+                sent = client.submit(Parcel.compute, Parcel(batch, workspace.store), workers=["first"])
+                yield batch, sent.result().unpack(workspace.store)
+
         for first in (0.5, 0.6):
             write_package(driver, first)
-            for stage in ("download", "meta_train", "analyse"):
-                run(driver, "tabchameleon.pipeline", stage, CHAMELEON_DASK_SCHEDULER=address)
-            losses.append(float((driver / "reports/tiny/results.csv").read_text().split(",")[-1]))
-        assert sum(client.run(lambda dask_worker: dask_worker.state.executed_count).values()) >= 2
-    expected = [-math.log(first * 0.1 * (0.9 - first)) / 3 for first in (0.5, 0.6)]
-    assert losses == pytest.approx(expected, abs=1e-6)
+            workspace = downloaded(driver, methods=["mine.guess.Guess"], modes=["split"], seeds=[0])
+            run_study(workspace, on_one_worker)
+            losses += [values["loss"] for values in metrics(workspace).values()]
+    assert losses == pytest.approx([-math.log(first * 0.1 * (0.9 - first)) / 3 for first in (0.5, 0.6)])
 
 
 def test_gpu_work_goes_to_the_gpu_worker_and_a_failed_batch_delivers_the_rest(folder):
