@@ -101,7 +101,8 @@ def test_the_map_file_round_trips_any_name():
     alignment = pd.DataFrame({"column": names, "match": [None, *names[:-1]], "confidence": 0.5}, dtype=object)
     Path("any.csv").write_bytes(map_csv(alignment))
     assert "\n=" not in Path("any.csv").read_text("utf-8")
-    assert read_map(Path("any.csv"), names, names).to_dict() == alignment[["column", "match"]].to_dict()
+    read = [[rule.column, rule.match] for rule in read_map(Path("any.csv")).rules]
+    assert read == alignment[["column", "match"]].to_numpy().tolist()
 
 
 def test_files_without_a_header_with_or_without_the_target():

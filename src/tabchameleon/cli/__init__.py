@@ -7,6 +7,7 @@ from tabchameleon.cli.adapt import adapt
 from tabchameleon.cli.cache import cache
 from tabchameleon.cli.compare import compare
 from tabchameleon.cli.evaluate import evaluate
+from tabchameleon.cli.harmonise import harmonise
 from tabchameleon.cli.init import init
 from tabchameleon.cli.learn import learn
 from tabchameleon.cli.predict import predict
@@ -22,6 +23,7 @@ app = typer.Typer(
 app.command()(learn)
 app.command()(adapt)
 app.command()(predict)
+app.command()(harmonise)
 app.command()(validate)
 app.command()(evaluate)
 app.command()(compare)

@@ -27,7 +27,8 @@ def adapt(
         Path | None, typer.Option(metavar="FILE", help="More rows of the new site; they improve the model.")
     ] = None,
     map_in: Annotated[
-        Path | None, typer.Option("--map", metavar="FILE", help="Matches to keep, as from --map-out.")
+        Path | None,
+        typer.Option("--map", metavar="FILE", help="A column map, such as a corrected --map-out."),
     ] = None,
     map_out: Annotated[Path | None, typer.Option(metavar="FILE", help="Write the column map as CSV.")] = None,
     no_header: NoHeader = False,
@@ -54,6 +55,7 @@ def adapt(
     label_map, shares = options.label_pairs(labels), _prevalence(prevalence)
     check_outputs([out, map_out], [prior, labelled, unlabelled, map_in, dictionary])
     from tabchameleon.cli.column_map import map_csv, map_lines, read_map
+    from tabchameleon.cli.written_maps import site_map
     from tabchameleon.files import replacing, write_atomically
     from tabchameleon.tables.reading.read import read_table
     from tabchameleon.tables.reading.rows import read_rows_like
@@ -63,7 +65,7 @@ def adapt(
     task = learned.task if task == "auto" else task
     table = read_table(labelled, target, header, encoding=encoding, numeric_target=task == "regression")
     more_rows = read_rows_like(unlabelled, table.features, header, encoding=encoding) if unlabelled else None
-    chosen = read_map(map_in, table.features.columns, learned.columns, encoding) if map_in else None
+    chosen = read_map(map_in, encoding) if map_in else None
     descriptions = {**table.descriptions, **options.read_dictionary(dictionary, encoding)}
     kind = ChameleonRegressor if task == "regression" else ChameleonClassifier
     model = kind(learned, settings=options.settings_for(encoder))
@@ -82,7 +84,7 @@ def adapt(
     with replacing(out) as scratch:
         model.save(scratch)
         if map_out:
-            write_atomically(map_out, map_csv(model.alignment_))
+            write_atomically(map_out, map_csv(site_map(model, table, chosen)))
     notes = [note for note in model.notes_ if note not in warned]
     written = f"Wrote {out}{f' and {map_out}' if map_out else ''}."
     print(*map_lines(model.alignment_), "", *notes, model.transfer_gain_, written, sep="\n", flush=True)

@@ -7,70 +7,124 @@ import typer
 
 from tabchameleon.cli import options
 from tabchameleon.cli.common import Encoding, NoHeader, check_outputs, plain_warnings
+from tabchameleon.errors import InputError
 
 
 @plain_warnings()
 def learn(
-    sources: Annotated[list[Path], typer.Argument(help="Labelled tables. Their columns may differ.")],
+    sources: Annotated[
+        list[Path], typer.Argument(help="Labelled tables, whose columns may differ, or priors to join.")
+    ],
     target: Annotated[
-        list[str],
+        list[str] | None,
         typer.Option(
             metavar="COL",
-            help="The column of labels; repeat it for each source if they differ. "
+            help="The column of labels; repeat it for each table if they differ. "
             "With --no-header: its position, from 1.",
         ),
-    ],
-    out: Annotated[Path, typer.Option(metavar="PRIOR", help="The file to write.")],
+    ] = None,
+    out: Annotated[Path, typer.Option(metavar="PRIOR", help="The file to write.")] = ...,  # type: ignore[assignment]
     no_header: NoHeader = False,
     task: options.TaskOption = "auto",
-    labels: Annotated[
-        list[str] | None,
-        typer.Option(metavar="TEXT", help='Shared names for a source\'s labels: "Cad -> 1, Normal -> 0".'),
+    maps: options.Maps = None,
+    map_out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Write each table's column map as NAME.map.csv.")
     ] = None,
+    labels: options.Labels = None,
     dictionary: Annotated[
         list[Path] | None, typer.Option(metavar="FILE", help="A source's table of column,description.")
     ] = None,
     summary_only: Annotated[
-        bool, typer.Option("--summary-only", help="Keep no network, and nothing that rests on under 5 rows.")
+        bool,
+        typer.Option(
+            "--summary-only",
+            help="Keep no network, no extreme value, and no category or class of under 5 rows.",
+        ),
     ] = False,
     encoder: options.Encoder = None,
     encoding: Encoding = None,
 ) -> None:
-    """Learn a prior from labelled source tables."""
-    targets = options.one_each(target, "--target", len(sources))
-    label_maps = [options.label_pairs(text) for text in options.one_each(labels, "--labels", len(sources))]
-    dictionaries = options.one_each(dictionary, "--dictionary", len(sources))
-    check_outputs([out], [*sources, *dictionaries])
-    from tabchameleon.tables.reading.read import read_table
+    """Learn a prior from labelled source tables, or join priors that were learned apart."""
+    stored = [path for path in sources if _is_stored(path)]
+    paths = [path for path in sources if path not in stored]
+    if paths and not target:
+        raise InputError(f"Give --target and the column of labels in {paths[0]}.")
+    if not paths and (maps or map_out or labels or dictionary):
+        raise InputError(
+            "--map, --map-out, --labels and --dictionary describe tables, and every source is a prior. "
+            "Give them when each prior is learned."
+        )
+    names, settings = options.site_names(paths), options.settings_for(encoder)
+    targets = options.one_each(target if paths else None, "--target", len(paths))
+    map_files = options.map_files(maps, names)
+    dictionaries = options.one_each(dictionary, "--dictionary", len(paths))
+    written = [options.map_path(map_out, name) for name in names] if map_out else []
+    if map_out and map_out.exists() and not map_out.is_dir():
+        raise InputError(f"{map_out} is a file. Give --map-out the name of a folder.")
+    check_outputs([out, *written], [*sources, *dictionaries, *map_files])
+    from rich.console import Console
 
-    numeric, names = options.numeric_target(task), options.site_names(sources)
+    from tabchameleon.cli.column_map import map_csv, read_maps
+    from tabchameleon.cli.written_maps import source_map
+    from tabchameleon.files import replacing, write_atomically
+    from tabchameleon.tables.reading.read import read_table
+    from tabchameleon.transfer import Prior
+
+    priors = [Prior.load(path) for path in stored]
+    task = priors[0].task if priors and task == "auto" else task
+    for path, prior in zip(stored, priors, strict=True):
+        if prior.task != task:
+            raise InputError(
+                f"{path} was learned for {prior.task}, and this prior is for {task}. Join one kind."
+            )
+        if summary_only and not all(part.summary_only for part in prior.sources.parts):
+            raise InputError(f"{path} is more than a summary. Learn it again with --summary-only.")
     tables = [
-        read_table(path, name, not no_header, encoding=encoding, numeric_target=numeric)
-        for path, name in zip(sources, targets, strict=True)
+        read_table(path, name, not no_header, encoding=encoding, numeric_target=options.numeric_target(task))
+        for path, name in zip(paths, targets, strict=True)
     ]
+    user_maps = read_maps(map_files, tables, encoding)
+    label_maps = options.label_maps(labels, [table.target for table in tables])
     descriptions = [
         {**table.descriptions, **options.read_dictionary(path, encoding)}
         for table, path in zip(tables, dictionaries, strict=True)
     ]
-
-    from rich.console import Console
-
-    from tabchameleon.transfer import Prior
-
     with Console(stderr=True).status("Learning"):
-        prior = Prior.learn(
-            [(table.features, table.target) for table in tables],
-            task=task,
-            names=names,
-            label_maps=label_maps,
-            descriptions=descriptions,
-            summary_only=summary_only,
-            settings=options.settings_for(encoder),
-        )
-    prior.save(out)
-    for name, path, table in zip(names, sources, tables, strict=True):
+        if tables:
+            learned = Prior.learn(
+                [(table.features, table.target) for table in tables],
+                task=task,
+                names=names,
+                column_maps=user_maps,
+                label_maps=label_maps,
+                descriptions=descriptions,
+                summary_only=summary_only,
+                settings=settings,
+            )
+            priors.insert(0, learned)  # so that the tables keep their names, if a prior's source has one too
+        prior = Prior.combine(priors, settings=settings) if stored else priors[0]
+    # The prior is renamed into place last, so a map that cannot be written leaves the old prior as it was.
+    with replacing(out) as scratch:
+        prior.save(scratch)
+        for file, name, table, given in zip(written, names, tables, user_maps, strict=False):
+            write_atomically(file, map_csv(source_map(prior.sources, name, table, given, settings)))
+    for name, path, table in zip(names, paths, tables, strict=True):
         print(f"Source {name} is {path}: {table.target.count():,} labelled rows of {len(table.target):,}.")
+    for path, joined in zip(stored, priors[bool(tables) :], strict=True):
+        for part in joined.sources.parts:
+            print(f"Source {part.name} is from the prior {path}: {part.summary.labelled:,} labelled rows.")
     for note in prior.notes:
         print(note)
     predicts = f"{len(prior.classes)} classes" if prior.task == "classification" else "a numeric target"
     print(f"Wrote {out}: a prior with {len(prior.columns):,} columns and {predicts}.")
+    if map_out:
+        print(f"Wrote each table's map to {map_out}. Correct them, and pass the folder back with --map.")
+
+
+def _is_stored(path: Path) -> bool:
+    """Whether it starts like a safetensors file: the header's length in 8 bytes, and then JSON."""
+    if not path.is_file():  # a pipe can be read only once, and the reader explains anything else
+        return False
+    with path.open("rb") as file:
+        start = file.read(10)
+    return start[4:] == b'\0\0\0\0{"'

@@ -1,14 +1,19 @@
 """The options that describe a site, which `learn`, `adapt` and `validate` share."""
 
+import os
+import re
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal, TypeVar
 
 import typer
 
-from tabchameleon.errors import InputError
+from tabchameleon.errors import InputError, suggest
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from tabchameleon.transfer.settings import TransferSettings
 
 T = TypeVar("T")
@@ -20,6 +25,16 @@ TaskOption = Annotated[
 Encoder = Annotated[
     str | None,
     typer.Option(metavar="MODEL", help="A sentence-transformers model that compares names (extra `text`)."),
+]
+Maps = Annotated[
+    list[Path] | None,
+    typer.Option(
+        "--map", metavar="FILE", help="A source's column map, or - for none; or the folder of --map-out."
+    ),
+]
+Labels = Annotated[
+    list[str] | None,
+    typer.Option(metavar="TEXT", help='Shared names for a source\'s labels: "Cad -> 1, Normal -> 0".'),
 ]
 
 
@@ -48,6 +63,36 @@ def site_names(sources: Sequence[Path]) -> list[str]:
     return stems if len(set(stems)) == len(stems) else list(map(str, sources))
 
 
+def map_path(folder: Path, name: str) -> Path:
+    """Of a source's map. The source's name is a whole path if two files have one stem."""
+    return folder / f"{re.sub(r'[/:]', '_', name.replace(os.sep, '/'))}.map.csv"
+
+
+def map_files(given: Sequence[Path] | None, names: Sequence[str]) -> list[Path | None]:
+    """For each source. In a folder, a source need not have one."""
+    if given and len(given) == 1 and given[0].is_dir():
+        files = [map_path(given[0], name) for name in names]
+        if not any(file.exists() for file in files):
+            raise InputError(f"The folder {given[0]} has no source's map, such as {files[0].name}.")
+        return [file if file.exists() else None for file in files]
+    return [None if str(path) == "-" else path for path in one_each(given, "--map", len(names))]
+
+
+def label_maps(texts: Sequence[str] | None, targets: Sequence["pd.Series"]) -> list[dict[str, str]]:
+    """For each source. Of pairs that are given once for all, a source takes those whose label it has."""
+    from tabchameleon.tables.columns import spell
+
+    maps = [label_pairs(text) for text in one_each(texts, "--labels", len(targets))]
+    if len(targets) < 2 or len(texts or ()) != 1:
+        return maps
+    present = [{spell(label).casefold() for label in target.dropna().unique()} for target in targets]
+    known = sorted(set[str]().union(*present))
+    for label in maps[0]:
+        if spell(label).casefold() not in known:
+            raise InputError(f"--labels names {label!r}, which no source has. {suggest(label, known)}")
+    return [{a: b for a, b in maps[0].items() if spell(a).casefold() in labels} for labels in present]
+
+
 def label_pairs(text: str | None) -> dict[str, str]:
     """
     >>> label_pairs("Cad -> 1, Normal -> 0")
@@ -55,21 +100,12 @@ def label_pairs(text: str | None) -> dict[str, str]:
     """
     if not text or not text.strip():
         return {}
-    # A label may hold a comma, so each pair ends at the first one after its arrow.
-    first, *middles = text.split("->")
-    labels, classes = [first], []
-    for middle in middles[:-1]:
-        shared, _, label = middle.partition(",")
-        classes.append(shared)
-        labels.append(label)
-    pairs = [
-        (label.strip(), shared.strip()) for label, shared in zip(labels, classes + middles[-1:], strict=False)
-    ]
-    if not pairs or not all(label and shared for label, shared in pairs) or len(dict(pairs)) < len(pairs):
-        raise InputError(
-            f'--labels pairs each label once, as in "Cad -> 1, Normal -> 0". It is {text[:80]!r}.'
-        )
-    return dict(pairs)
+    from tabchameleon.transfer.user_map.codes import read_pairs
+
+    with suppress(InputError):
+        if all((pairs := dict(read_pairs(text))).values()):
+            return pairs
+    raise InputError(f'--labels pairs each label once, as in "Cad -> 1, Normal -> 0". It is {text[:80]!r}.')
 
 
 def read_dictionary(path: Path | None, encoding: str | None) -> dict[str, str]:
@@ -78,9 +114,11 @@ def read_dictionary(path: Path | None, encoding: str | None) -> dict[str, str]:
         return {}
     from tabchameleon.tables.names import Spellings
     from tabchameleon.tables.reading.read import read_frame
+    from tabchameleon.tables.spreadsheet import unguard
 
     frame = read_frame(path, verbatim=True, encoding=encoding)
     headings = [Spellings(frame.columns).find(heading) for heading in ("column", "description")]
     if None in headings:
         raise InputError(f"{path} must have the columns 'column' and 'description' to serve as a dictionary.")
-    return {str(name): str(text) for name, text in frame[headings].dropna().to_numpy() if name and text}
+    rows = frame[headings].dropna().to_numpy()
+    return {unguard(str(name)): str(text) for name, text in rows if name and text}

@@ -29,10 +29,8 @@ def validate(
     ],
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the report.")],
     task: options.TaskOption = "auto",
-    labels: Annotated[
-        list[str] | None,
-        typer.Option(metavar="TEXT", help='Shared names for a source\'s labels: "Cad -> 1, Normal -> 0".'),
-    ] = None,
+    maps: options.Maps = None,
+    labels: options.Labels = None,
     dictionary: Annotated[
         list[Path] | None, typer.Option(metavar="FILE", help="A source's table of column,description.")
     ] = None,
@@ -66,7 +64,7 @@ def validate(
     if len(sources) < 2:
         raise InputError("Leaving a site out needs two or more sources. Give a file for each site.")
     targets = options.one_each(target, "--target", len(sources))
-    label_maps = [options.label_pairs(text) for text in options.one_each(labels, "--labels", len(sources))]
+    map_files = options.map_files(maps, options.site_names(sources))
     dictionaries = options.one_each(dictionary, "--dictionary", len(sources))
     if 1 in (label_count or ()):
         raise InputError("Nothing can be learned from one label. Give --label-count 0, or 2 and more.")
@@ -74,19 +72,24 @@ def validate(
         raise InputError(f"--goal is an AUC or a correlation, above 0 and at most 1. It cannot be {goal:g}.")
     if out.exists() and not out.is_dir():
         raise InputError(f"{out} is a file. Give --out the name of a folder.")
-    check_outputs([out / name for name in OUTPUTS], [*sources, *dictionaries])
+    check_outputs([out / name for name in OUTPUTS], [*sources, *dictionaries, *map_files])
+    from tabchameleon.cli.column_map import in_shared_terms, read_maps
     from tabchameleon.study.sites.family import Family, relabelled
     from tabchameleon.tables.reading.read import read_table
 
-    tables = []
-    for path, name, pairs, described in zip(sources, targets, label_maps, dictionaries, strict=True):
-        table = read_table(
-            path, name, not no_header, encoding=encoding, numeric_target=options.numeric_target(task)
-        )
+    tables = [
+        read_table(path, name, not no_header, encoding=encoding, numeric_target=options.numeric_target(task))
+        for path, name in zip(sources, targets, strict=True)
+    ]
+    _refuse_copies(sources, tables)
+    user_maps = read_maps(map_files, tables, encoding)
+    label_maps = options.label_maps(labels, [table.target for table in tables])
+    for index, (path, table, described) in enumerate(zip(sources, tables, dictionaries, strict=True)):
         table = replace(table, descriptions=table.descriptions | options.read_dictionary(described, encoding))
         with blaming(path):
-            tables.append(relabelled(table, pairs))
-    _refuse_copies(sources, tables)
+            # Every method gets the mapped table, so that the baselines profit from the map too.
+            table, pairs = in_shared_terms(table, user_maps[index])
+            tables[index] = relabelled(table, pairs | label_maps[index])
 
     from tabchameleon.progress import progress_bar
     from tabchameleon.study.sites.report.answer import answer

@@ -2,6 +2,7 @@
 
 site, summary     a table as matrices, and without its rows
 part, links       what one source knows, and the names that sources share; `prior` holds both
+user_map/         what the user says about columns; `column_map` is the map as read, `harmonising` applies it
 matching/         candidates, evidence, label pairing and the one-to-one posterior; `alignment` runs them
 experts/, model   the experts, their blend, and `gain`: whether the prior helped
 adaptation        all of that in order; `estimators` is its scikit-learn face

@@ -10,8 +10,8 @@ import numpy as np
 from tabchameleon.errors import InputError
 from tabchameleon.records import Array
 from tabchameleon.tables.columns import spell_label
-from tabchameleon.tables.names import Name, listed, quoted
-from tabchameleon.tables.schema import RawTable, Schema, stack
+from tabchameleon.tables.names import listed, quoted
+from tabchameleon.tables.schema import RawTable, stack
 from tabchameleon.transfer import column_map, constants, targets
 from tabchameleon.transfer.alignment import Instructions, align
 from tabchameleon.transfer.column_map import Pairing
@@ -26,7 +26,8 @@ from tabchameleon.transfer.site import Labels, Site
 from tabchameleon.transfer.sources import Sources
 from tabchameleon.transfer.summary import Glossary, Summary
 from tabchameleon.transfer.targets import Task
-from tabchameleon.transfer.user_map import UserMap, find_column
+from tabchameleon.transfer.user_map.binding import Mapped, bind
+from tabchameleon.transfer.user_map.rules import UserMap
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,7 @@ class Prepared:
     instructions: Instructions
     classes: Array  # the labels that predictions will have
     warnings: list[str]
+    mapped: Mapped
 
 
 def adapt(
@@ -61,7 +63,7 @@ def adapt(
     site, summary, fitted = prepared.site, prepared.summary, constants.fitted(settings.without)
     panel, transferred = Panel(site, summary, settings), Transferred({}, 0.0, 0.0)
     pairings = [Pairing(column.name) for column in site.schema.columns]
-    notes, warnings = site.schema.notes(), list(prepared.warnings)
+    notes, warnings = site.schema.notes() + prepared.mapped.notes, list(prepared.warnings)
     source_classes: list[str | None] = [None] * len(site.classes)
     if sources and site.columns:
         alignment = align(
@@ -101,9 +103,10 @@ def adapt(
         site.schema,
         prepared.classes,
         source_classes,
-        pairings,
+        column_map.with_rules(pairings, prepared.mapped.rules),
         outcome.gain,
         notes + warnings,
+        prepared.mapped.recipe and prepared.mapped.recipe.reading(site.schema),
     )
     return Fitted(findings, outcome.model, site.transform, outcome.validation, summary.columns), warnings
 
@@ -119,14 +122,21 @@ def prepare(request: Request, task: Task, sources: Sources | None) -> Prepared:
         table = stack(table, RawTable.of(request.X_unlabelled))
     if not table.rows:
         raise InputError("There are no rows: 0 sample(s). Give rows of the new site, with labels or without.")
-    schema, user_map = Schema.infer(table), UserMap.of(request.column_map, table.names)
-    label_map = {spell_label(label): spell_label(to) for label, to in request.label_map.items()}
-    warnings, matches, imagined = labels.doubts(), {}, {}
+    mapped = bind(UserMap.of(request.column_map), table, sources, getattr(request.y, "name", None))
+    table, schema = mapped.table, mapped.schema
+    label_map = mapped.labels | {
+        spell_label(label): spell_label(to) for label, to in request.label_map.items()
+    }
+    if label_map and task == "regression":
+        raise InputError("A numeric target has no labels to pair. Take that line out of the map.")
+    warnings, matches, imagined = labels.doubts() + mapped.warnings, {}, {}
     if sources is None:
         labels.require_variety()
     else:
-        matches = _shared_matches(user_map, sources)
-        revived = revive(table, schema, sources, matches)
+        matches = {
+            name: None if to is None else sources.positions[str(to)] for name, to in mapped.matches.items()
+        }
+        revived = revive(mapped, sources, matches)
         schema, imagined = revived.schema, revived.imagined
         if request.y is not None and not len(labels.known):
             raise InputError(
@@ -139,7 +149,14 @@ def prepare(request: Request, task: Task, sources: Sources | None) -> Prepared:
     summary = Summary.of(site, Glossary.of(site, request.descriptions), imagined)
     positions = {j: matches[name] for j, name in enumerate(summary.names) if name in matches}
     classes = np.zeros(0) if labels.classes is None else labels.classes
-    return Prepared(site, summary, Instructions(positions, labels=label_map), classes, warnings)
+    return Prepared(
+        site,
+        summary,
+        Instructions(positions, mapped.conversions(summary), label_map),
+        classes,
+        warnings,
+        mapped,
+    )
 
 
 def class_shares(prevalence: Any, classes: list[str]) -> Array | None:
@@ -162,18 +179,6 @@ def class_shares(prevalence: Any, classes: list[str]) -> Array | None:
             f"The prevalence needs shares that sum to 1, for all or all but one of {listed(classes)}."
         )
     return np.asarray(shares / shares.sum())
-
-
-def _shared_matches(user_map: UserMap, sources: Sources) -> dict[Name, int | None]:
-    matches: dict[Name, int | None] = {}
-    for name, match in user_map.matches.items():
-        position = None if match is None else find_column(match, sources.positions, "the prior")
-        if position is not None and position in matches.values():
-            raise InputError(
-                f"The column map matches two columns to {quoted(match)}. Leave one of them empty."
-            )
-        matches[name] = position
-    return matches
 
 
 def _one_value_only(labels: Labels) -> list[str]:

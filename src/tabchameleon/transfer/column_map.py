@@ -1,6 +1,7 @@
 """The column map as users read it: one match for each column, out of all the sources' candidates."""
 
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
@@ -8,11 +9,17 @@ from scipy.optimize import linear_sum_assignment
 from tabchameleon.records import Array
 from tabchameleon.tables.names import Name, quoted
 from tabchameleon.tables.schema import Schema
+from tabchameleon.transfer import constants
 from tabchameleon.transfer.alignment import Alignment, Instructions
-from tabchameleon.transfer.matching.conversions import Conversion
+from tabchameleon.transfer.matching.comparison import Comparison
+from tabchameleon.transfer.matching.conversions import Conversion, infer_conversion
 from tabchameleon.transfer.matching.names import plain_names
+from tabchameleon.transfer.matching.pair_model import PairPosterior
+from tabchameleon.transfer.settings import TransferSettings
 from tabchameleon.transfer.sources import Origin, Sources
 from tabchameleon.transfer.summary import ColumnSummary
+from tabchameleon.transfer.user_map import codes
+from tabchameleon.transfer.user_map.rules import Rule, provenance
 
 LEAST_RUNNER_UP = 0.005
 KINDS = {
@@ -38,6 +45,18 @@ class Pairing:
     decided_by: str = "matcher"  # or "user"
     evidence: dict[str, float] = field(default_factory=dict)  # the log odds from each kind
     sources: tuple[str, ...] = ()  # that have the match
+    given: str = ""
+    """The map's conversion, which is done before the model sees the column. `conversion` is what remained."""
+    confirmed: bool = False  # whether `given` is an inferred one that was passed back
+    missing: tuple[str, ...] = ()
+    ignored: bool = False
+
+    @property
+    def conversion_text(self) -> str:
+        """As a map says it."""
+        if self.given or not self.conversion.codes:
+            return self.given or str(self.conversion)
+        return f"recoded: {codes.write_pairs(self.conversion.codes)}"
 
     def row(self) -> dict[str, object]:
         telling = sorted(self.evidence.items(), key=lambda item: -abs(item[1]))
@@ -46,11 +65,33 @@ class Pairing:
             "match": self.match,
             "confidence": self.confidence,
             "runner_up": self.runner_up,
-            "conversion": str(self.conversion),
+            "conversion": self.conversion_text,
             "decided_by": self.decided_by,
             "evidence": ", ".join(f"{kind} {value:+.1f}" for kind, value in telling if abs(value) >= 0.25),
             "sources": ", ".join(self.sources),
+            "missing": codes.write_list(self.missing),
+            "ignore": "yes" if self.ignored else "",
+            "inferred": ""
+            if self.match is None or (self.given and not self.confirmed)
+            else provenance(self.conversion_text, self.match),
         }
+
+
+def with_rules(rows: list[Pairing], rules: Mapping[Name, Rule]) -> list[Pairing]:
+    """With what the user's map says, so that it is all there when the rows are passed back."""
+    return [
+        replace(
+            row,
+            decided_by="user" if rule.decided else row.decided_by,
+            given=rule.conversion,
+            confirmed=rule.untouched,
+            missing=rule.missing,
+            ignored=rule.ignore,
+        )
+        if (rule := rules.get(row.column))
+        else row
+        for row in rows
+    ]
 
 
 def pairings(
@@ -107,7 +148,10 @@ def _evidence(alignment: Alignment, j: int, origins: list[Origin]) -> dict[str, 
     """From the source that is surest of the match."""
     best = max(origins, key=lambda origin: alignment.sources[origin.part].probabilities[j, origin.column])
     posterior = alignment.sources[best.part].posterior
-    pair = posterior.pairs.position(j, best.column)
+    return _told(posterior, posterior.pairs.position(j, best.column))
+
+
+def _told(posterior: PairPosterior, pair: int) -> dict[str, float]:
     return {KINDS[kind]: float(part[pair]) for kind, part in posterior.evidence.items() if kind in KINDS}
 
 
@@ -139,3 +183,34 @@ def _disjoint(ours: ColumnSummary, theirs: ColumnSummary) -> bool:
     if ours.column.worded or theirs.column.worded:
         return {word.casefold() for word in ours.words}.isdisjoint(word.casefold() for word in theirs.words)
     return bool(ours.values[0] > theirs.values[-1] or ours.values[-1] < theirs.values[0])
+
+
+def source_pairings(sources: Sources, position: int, settings: TransferSettings) -> list[Pairing]:
+    """A source's columns, each against the earlier source that names it. The prior keeps only the outcome."""
+    part, links, fitted = sources.parts[position], sources.links, constants.fitted(settings.without)
+    probabilities = np.zeros((len(part.summary.columns), len(links.names)))
+    evidence: dict[int, dict[str, float]] = {}
+    shared = links.columns[position].tolist()
+    for earlier in range(position):
+        comparison = Comparison.of(part.summary, sources.parts[earlier], settings)
+        classes = links.classes_of(earlier, links.class_positions[position])
+        posterior = comparison.second_pass(comparison.first_pass(fitted), classes, fitted)
+        theirs = links.columns[earlier]
+        for pair, (j, k) in enumerate(zip(posterior.pairs.ours, posterior.pairs.theirs, strict=True)):
+            if theirs[k] == shared[j] and posterior.matrix[j, k] > probabilities[j, shared[j]]:
+                evidence[j] = _told(posterior, pair)
+        probabilities[:, theirs] = np.maximum(probabilities[:, theirs], posterior.matrix)
+    rows = []
+    for j, (ours, match) in enumerate(zip(part.summary.columns, shared, strict=True)):
+        name, origins = ours.column.name, sources.origins[match]
+        rivals = np.where(np.arange(len(links.names)) == match, 0, probabilities[j])
+        row = Pairing(name, links.names[match], sources=tuple(sources.parts[o.part].name for o in origins))
+        if origins[0].part != position:
+            conversion = infer_conversion(ours, sources.summary_of(origins[0]), None)
+            row = replace(row, conversion=conversion, evidence=evidence.get(j, {}))
+        if name not in part.declared:
+            confidence = probabilities[j, match] if origins[0].part != position else 1 - rivals.max()
+            runner_up = links.names[int(rivals.argmax())] if rivals.max() >= LEAST_RUNNER_UP else None
+            row = replace(row, confidence=float(confidence), runner_up=runner_up)
+        rows.append(row)
+    return rows

@@ -17,6 +17,7 @@ from tabchameleon.transfer import formats
 from tabchameleon.transfer.adaptation import Request, adapt
 from tabchameleon.transfer.fitted import Fitted
 from tabchameleon.transfer.formats.v1 import FirstModel
+from tabchameleon.transfer.harmonising import harmonise
 from tabchameleon.transfer.importance import importance
 from tabchameleon.transfer.intervals import expected_numbers, interval
 from tabchameleon.transfer.prior import Prior
@@ -41,8 +42,8 @@ class ChameleonEstimator(BaseEstimator):  # type: ignore[misc]
     Attributes
     ----------
     alignment_ : data frame with a row for each column: `column`, `match` (missing for no match),
-        `confidence`, `runner_up`, `conversion`, `decided_by`, `evidence` and `sources`. Correct it and pass
-        it back as `column_map`.
+        `confidence`, `runner_up`, `conversion`, `decided_by`, `evidence`, `sources`, `missing`,
+        `ignore` and `inferred`. Correct it and pass it back as `column_map`.
     importance_ : series by column: how far a prediction moves, on average, when the column gets another row's
         value. In probability, or in standard deviations of a numeric target. NaN for a model of format 1.
     transfer_gain_ : `estimate`, `interval` and `used`; print it for a sentence.
@@ -73,7 +74,7 @@ class ChameleonEstimator(BaseEstimator):  # type: ignore[misc]
         """Adapts to a site. With a prior, `y` may be None.
 
         `X_unlabelled` has further rows of the same table, which improve the map and the model; so do rows
-        whose label is missing. `column_map` fixes what it lists: a dict of matches, or a corrected
+        whose label is missing. `column_map` fixes what it lists: a dict or a frame, such as a corrected
         `alignment_`. `label_map` pairs labels with the prior's classes, and `descriptions` says in words what
         columns hold. `prevalence` is each label's share or, of two classes, the share of `classes_[1]`.
         """
@@ -114,6 +115,11 @@ class ChameleonEstimator(BaseEstimator):  # type: ignore[misc]
             self._importance: pd.Series | None = pd.Series(moves, names, name="importance")
         return self._importance
 
+    def harmonise(self, rows: Any) -> pd.DataFrame:
+        """The matched columns of these rows, in the prior's names, units and codes."""
+        shared = harmonise(self._state(), RawTable.of(rows), type(self).__name__)
+        return shared.set_axis(rows.index) if isinstance(rows, pd.DataFrame) else shared
+
     def save(self, path: formats.FilePath) -> None:
         """Writes one file, which includes the prior and the labelled rows' values."""
         formats.write(path, formats.model_record(self._state()))
@@ -142,11 +148,11 @@ class ChameleonEstimator(BaseEstimator):  # type: ignore[misc]
         findings = fitted.findings
         self._fitted, self._alignment, self._importance = fitted, None, None
         self.transfer_gain_, self.notes_ = findings.gain, findings.notes
-        self.schema_: Schema = findings.schema
+        self.schema_: Schema = findings.raw_schema
         if findings.task == "classification":
             self.classes_: Array = findings.classes
             self.label_map_ = dict(zip(findings.classes.tolist(), findings.source_classes, strict=True))
-        names = [column.name for column in findings.schema.columns]
+        names = [column.name for column in self.schema_.columns]
         self.n_features_in_ = len(names)
         if hasattr(self, "feature_names_in_"):
             delattr(self, "feature_names_in_")

@@ -12,6 +12,7 @@ from tabchameleon.transfer.model import Model, Validation
 from tabchameleon.transfer.sources import Sources
 from tabchameleon.transfer.summary import ColumnSummary
 from tabchameleon.transfer.targets import Task, Transform
+from tabchameleon.transfer.user_map.recipe import Recipe
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,16 @@ class Findings:
     pairings: list[Pairing]
     gain: TransferGain
     notes: list[str]
+    recipe: Recipe | None = None  # what the user's map does to raw rows; `schema` is of the result
+
+    @property
+    def raw_schema(self) -> Schema:
+        """Of the user's own columns."""
+        return self.recipe.schema if self.recipe else self.schema
+
+    def mapped(self, table: RawTable, estimator: str = "ChameleonClassifier") -> RawTable:
+        """Raw rows as `schema` expects them."""
+        return self.recipe.apply(table, estimator) if self.recipe else table
 
 
 @dataclass(frozen=True)
@@ -39,5 +50,7 @@ class Fitted:
 
     def scores(self, table: RawTable, estimator: str) -> Array:
         """[rows, outputs]: logits, or the transformed number."""
-        blocks = self.findings.schema.encode_in_blocks(table, estimator=estimator)
+        blocks = self.findings.schema.encode_in_blocks(
+            self.findings.mapped(table, estimator), estimator=estimator
+        )
         return np.vstack([self.model.scores(values) for values in blocks])

@@ -7,9 +7,12 @@ from typing import Self
 import numpy as np
 from scipy.special import chdtrc
 
+from tabchameleon.errors import InputError
 from tabchameleon.records import Array
 from tabchameleon.tables.columns import Name
+from tabchameleon.tables.names import quoted
 from tabchameleon.tables.schema import Schema
+from tabchameleon.transfer.blurring import blurred
 from tabchameleon.transfer.network import Network
 from tabchameleon.transfer.rows import even_subset
 from tabchameleon.transfer.settings import NetworkTraining
@@ -39,6 +42,7 @@ class Part:
     declared: dict[Name, Name | None] = field(default_factory=dict)
     """The shared name that the user has given a column, or None to keep it apart."""
     declared_classes: dict[str, str] = field(default_factory=dict)
+    summary_only: bool = False
 
     @classmethod
     def learn(
@@ -51,9 +55,18 @@ class Part:
         rng: np.random.Generator,
     ) -> Self:
         least = LEAST_SHARED_ROWS if summary_only else LEAST_ROWS
-        site, notes = _without_small_classes(site, least)
-        for note in notes:
-            warnings.warn(f"{name}: {note}", stacklevel=4)
+        site, small = _without_small_classes(site, least)
+        reason = f"with fewer than {least} rows, the prior would reveal them"
+        for label in small:
+            warnings.warn(f"{name}: The class {quoted(label)} was left out: {reason}.", stacklevel=4)
+        # The notes travel with the prior, so they name no class.
+        notes = [f"Classes of fewer than {least} rows were left out."] if small else []
+        if small and not site.classes:
+            raise InputError(
+                f"{name}: No class has {least} rows, so a prior would reveal them. Give more rows."
+            )
+        if summary_only:
+            site = blurred(site, least)
         summary = Summary.of(site, glossary, least_rows=least)
         informative, network, shares = _any_effect(summary, site), None, np.zeros(0)
         if isinstance(site.target, ClassTarget):
@@ -67,17 +80,17 @@ class Part:
             notes.append(
                 "The columns predict the labels no better than chance, so this source will not be used."
             )
-        return cls(name, summary, site.classes, shares, informative, network, site.schema.notes() + notes)
+        notes = site.schema.notes() + notes
+        return cls(
+            name, summary, site.classes, shares, informative, network, notes, summary_only=summary_only
+        )
 
 
 def _without_small_classes(site: Site, least: int) -> tuple[Site, list[str]]:
-    """And without the columns that then have no value in any labelled row."""
-    notes = []
+    """And those classes. Columns that then have no value in any labelled row go too."""
+    left_out = []
     if isinstance(site.target, ClassTarget) and (small := site.target.counts < least).any():
-        notes = [
-            f"The class {label!r} was left out: with fewer than {least} rows, the prior would reveal them."
-            for label in np.array(site.classes, object)[small]
-        ]
+        left_out = np.array(site.classes, object)[small].tolist()
         rows = ~small[site.target.labels]
         target = ClassTarget((~small).cumsum()[site.target.labels[rows]] - 1, int((~small).sum()))
         classes = [label for label, dropped in zip(site.classes, small, strict=True) if not dropped]
@@ -88,7 +101,7 @@ def _without_small_classes(site: Site, least: int) -> tuple[Site, list[str]]:
         site = replace(
             site, schema=schema, values=site.values[:, present], unlabelled=site.unlabelled[:, present]
         )
-    return site, notes
+    return site, left_out
 
 
 def _learn_network(

@@ -6,11 +6,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any, Literal, Self
 
+import numpy as np
+
 from tabchameleon.errors import InputError
 from tabchameleon.records import Record
 from tabchameleon.tables.columns import spell_label
 from tabchameleon.tables.names import Name
-from tabchameleon.tables.schema import RawTable, Schema
+from tabchameleon.tables.schema import RawTable
 from tabchameleon.transfer import formats, targets
 from tabchameleon.transfer.matching.labels import find_label
 from tabchameleon.transfer.part import Part
@@ -20,7 +22,8 @@ from tabchameleon.transfer.site import Labels, Site
 from tabchameleon.transfer.sources import Sources, check_count
 from tabchameleon.transfer.summary import Glossary
 from tabchameleon.transfer.targets import Task
-from tabchameleon.transfer.user_map import UserMap
+from tabchameleon.transfer.user_map.binding import Mapped, bind
+from tabchameleon.transfer.user_map.rules import UserMap
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -53,7 +56,8 @@ class Prior:
         """Learns from pairs (X, y), whose columns and labels may differ.
 
         `names`, `column_maps`, `label_maps` and `descriptions` have an entry for each table, which may be
-        None. A map gives a table's columns, or its labels, the names that the sources are to share.
+        None. A map gives a table's columns, or its labels, the names, units and codes that the sources are
+        to share.
         With `summary_only` the prior holds no network, and nothing that rests on fewer than 5 rows.
         """
         pairs, settings = list(tables), settings or TransferSettings()
@@ -77,8 +81,8 @@ class Prior:
         task = _task_of(sources, task)
         read = [source.read(task) for source in sources]  # all of them, before any training
         parts = [
-            source.part(site, user_map, summary_only, settings, random_state)
-            for source, (site, user_map) in zip(sources, read, strict=True)
+            source.part(site, mapped, summary_only, settings, random_state)
+            for source, (site, mapped) in zip(sources, read, strict=True)
         ]
         return cls._of(task, parts, settings)
 
@@ -174,33 +178,52 @@ class _Source:
         except InputError as error:
             raise InputError(f"{self.name}: {error}") from error
 
-    def read(self, task: Task) -> tuple[Site, UserMap]:
+    def read(self, task: Task) -> tuple[Site, Mapped]:
+        """The map's labels are those of the table, as it spells them."""
         with self.blamed():
-            table = RawTable.of(self.X)
-            user_map, schema = UserMap.of(self.column_map, table.names), Schema.infer(table)
-            labels = Labels.of(self.y, table.rows, task)
+            user_map = UserMap.of(self.column_map)
+            mapped = bind(user_map, RawTable.of(self.X), target=getattr(self.y, "name", None))
+            labels = Labels.of(self.y, mapped.table.rows, task)
             labels.require_variety()
-            for doubt in labels.doubts():
+            for doubt in labels.doubts() + mapped.warnings:
                 warnings.warn(f"{self.name}: {doubt}", stacklevel=4)
-            site = Site.of(table, schema, labels)
+            pairs = mapped.labels | {spell_label(a): spell_label(b) for a, b in self.label_map.items()}
+            labels, shared = _merged(labels, pairs)
+            site = Site.of(mapped.table, mapped.schema, labels)
             if not site.has_labelled_values:
-                raise InputError(f"No column can be learned from. {' '.join(schema.notes()[:5])}")
-            for label in self.label_map:
-                find_label(spell_label(label), site.classes, "a label of these rows")
-            return site, user_map
+                raise InputError(f"No column can be learned from. {' '.join(mapped.schema.notes()[:5])}")
+            return site, replace(mapped, labels=shared)
 
     def part(
-        self, site: Site, user_map: UserMap, summary_only: bool, settings: TransferSettings, random_state: Any
+        self, site: Site, mapped: Mapped, summary_only: bool, settings: TransferSettings, random_state: Any
     ) -> Part:
-        glossary = Glossary.of(site, self.descriptions, user_map.matches)
+        glossary = Glossary.of(site, self.descriptions, mapped.matches)
         # A generator of its own, so that a source's part is the same whichever others are learned with it.
         part = Part.learn(self.name, site, glossary, summary_only, settings.network, generator(random_state))
-        classes = {
-            site.classes[find_label(spell_label(label), site.classes, "")]: spell_label(shared)
-            for label, shared in self.label_map.items()
-        }
-        kept = {label: shared for label, shared in classes.items() if label in part.classes}
-        return replace(part, declared=user_map.matches, declared_classes=kept)
+        return replace(
+            part,
+            declared={name: to for name, to in mapped.matches.items() if name in part.summary.names},
+            declared_classes={label: to for label, to in mapped.labels.items() if label in part.classes},
+        )
+
+
+def _merged(labels: Labels, pairs: Mapping[str, str]) -> tuple[Labels, dict[str, str]]:
+    """Labels that are paired with one name become one class. Also gives each paired class's shared name."""
+    if not pairs:
+        return labels, {}
+    if labels.classes is None:
+        raise InputError("A numeric target has no labels to pair. Leave the pairs out.")
+    spelled = targets.spell_classes(labels.classes)
+    shared = {spelled[find_label(a, spelled, "a label of these rows")]: b for a, b in pairs.items()}
+    if "" in shared.values():
+        raise InputError("A label is paired with nothing. Give it a name, or take its rows out.")
+    names = [shared.get(label, label) for label in spelled]
+    if len(set(names)) == len(names):
+        return labels, shared
+    classes, positions = np.unique(np.array(names, object), return_inverse=True)
+    merged = replace(labels, known=positions[labels.known], classes=classes)
+    merged.require_variety()
+    return merged, {name: name for name in shared.values()}
 
 
 def _each(values: Sequence[Any] | None, argument: str, tables: int) -> Sequence[Any]:

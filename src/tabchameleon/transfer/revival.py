@@ -8,11 +8,12 @@ import numpy as np
 from tabchameleon.errors import InputError
 from tabchameleon.records import Array
 from tabchameleon.tables.columns import CONSTANT, Column
-from tabchameleon.tables.names import Name, quoted
-from tabchameleon.tables.schema import RawTable, Schema
+from tabchameleon.tables.names import Name
+from tabchameleon.tables.schema import Schema
 from tabchameleon.transfer.matching.names import plain_names
 from tabchameleon.transfer.sources import Sources
 from tabchameleon.transfer.summary import ColumnSummary
+from tabchameleon.transfer.user_map.binding import Mapped
 
 FEW_ROWS = 200
 """In more rows than this, a category that does not occur is taken not to exist at the site."""
@@ -24,8 +25,9 @@ class Revived:
     imagined: dict[Name, Array]  # the source's values that the rows lack, encoded
 
 
-def revive(table: RawTable, schema: Schema, sources: Sources, matches: Mapping[Name, int | None]) -> Revived:
+def revive(mapped: Mapped, sources: Sources, matches: Mapping[Name, int | None]) -> Revived:
     """Columns take what they lack from the source column that has their name, or that the user matched."""
+    table, schema = mapped.table, mapped.schema
     by_name = dict(zip(plain_names(list(sources.positions)), sources.positions.values(), strict=True))
     by_name.pop("", None)
     columns, imagined = list(schema.columns), {}
@@ -39,8 +41,8 @@ def revive(table: RawTable, schema: Schema, sources: Sources, matches: Mapping[N
             imagined[column.name] = theirs.values
         elif column.left_out and column.name in matches:
             raise InputError(
-                f"The column map matches {quoted(column.name)}, which cannot be used: {column.left_out}. "
-                "Give rows in which it varies, such as unlabelled ones, or leave its match empty."
+                mapped.rules[column.name].says(f"It is matched, but cannot be used: {column.left_out}. ")
+                + "Give rows in which it varies, such as unlabelled ones, or leave its match empty."
             )
         elif table.rows <= FEW_ROWS and (lacking := _lacking_levels(column, theirs)):
             columns[index] = replace(column, levels=tuple(sorted([*column.levels, *lacking])))

@@ -27,6 +27,8 @@ from tabchameleon.transfer.matching.joint.candidates import Candidate, Kind
 from tabchameleon.transfer.model import Model, Validation
 from tabchameleon.transfer.sources import Sources
 from tabchameleon.transfer.targets import ClassTarget, NumericTarget, Transform
+from tabchameleon.transfer.user_map.formulas import Formula
+from tabchameleon.transfer.user_map.recipe import Recipe, Step
 
 
 def write_model(fitted: Fitted) -> Json:
@@ -48,6 +50,7 @@ def write_model(fitted: Fitted) -> Json:
             "spread": transform.spread,
         },
         "map": [_write_pairing(pairing) for pairing in findings.pairings],
+        "recipe": findings.recipe and _write_recipe(findings.recipe),
         "gain": {
             "estimate_and_interval": np.array([gain.estimate, gain.low, gain.high]),  # JSON has no NaN
             "used": gain.used,
@@ -81,6 +84,7 @@ def read_model(stored: Json) -> Fitted:
         pairings=[_read_pairing(pairing) for pairing in stored["map"]],
         gain=TransferGain(estimate, low, high, gain["used"], gain["rows"], gain["metric"]),
         notes=stored["notes"],
+        recipe=_read_recipe(stored["recipe"]) if stored.get("recipe") else None,
     )
     experts = {expert["name"]: _read_expert(expert, sources) for expert in stored["experts"]}
     return Fitted(
@@ -113,6 +117,10 @@ def _write_pairing(pairing: Pairing) -> Json:
         "decided_by": pairing.decided_by,
         "evidence": list(pairing.evidence.items()),
         "sources": pairing.sources,
+        "given": pairing.given,
+        "confirmed": pairing.confirmed,
+        "missing": pairing.missing,
+        "ignored": pairing.ignored,
     }
 
 
@@ -128,7 +136,40 @@ def _read_pairing(stored: Json) -> Pairing:
         decided_by=stored["decided_by"],
         evidence=dict(stored["evidence"]),
         sources=tuple(stored["sources"]),
+        given=stored.get("given", ""),
+        confirmed=stored.get("confirmed", False),
+        missing=tuple(stored.get("missing", ())),
+        ignored=stored.get("ignored", False),
     )
+
+
+def _write_recipe(recipe: Recipe) -> Json:
+    steps = [
+        {
+            "column": step.column,
+            "missing": step.missing,
+            "formula": step.formula and step.formula.text,
+            "inputs": list(step.inputs.items()),
+            "pairs": step.pairs,
+        }
+        for step in recipe.steps
+    ]
+    return {"raw_columns": [column.to_json() for column in recipe.raw], "steps": steps}
+
+
+def _read_recipe(stored: Json) -> Recipe:
+    steps = [
+        Step(
+            column=step["column"],
+            missing=tuple(step["missing"]),
+            formula=step["formula"]
+            and Formula.parse(step["formula"]),  # a file is trusted no more than a map
+            inputs=dict(step["inputs"]),
+            pairs=tuple((ours, theirs) for ours, theirs in step["pairs"]),
+        )
+        for step in stored["steps"]
+    ]
+    return Recipe(tuple(map(Column.from_json, stored["raw_columns"])), tuple(steps))
 
 
 def _write_validation(validation: Validation) -> Json:

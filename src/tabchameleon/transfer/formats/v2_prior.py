@@ -60,6 +60,7 @@ def _write_part(part: Part) -> Json:
         "notes": part.notes,
         "declared_columns": list(part.declared.items()),
         "declared_classes": list(part.declared_classes.items()),
+        "summary_only": part.summary_only,
     }
 
 
@@ -75,6 +76,7 @@ def _read_part(stored: Json) -> Part:
         notes=stored["notes"],
         declared=dict(stored["declared_columns"]),
         declared_classes=dict(stored["declared_classes"]),
+        summary_only=stored.get("summary_only", False),
     )
 
 

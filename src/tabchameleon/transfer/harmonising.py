@@ -1,0 +1,120 @@
+"""A site's rows in the prior's names, units and codes."""
+
+import warnings
+
+import numpy as np
+import pandas as pd
+
+from tabchameleon.errors import InputError
+from tabchameleon.records import Array
+from tabchameleon.tables.columns import Column, Name, spell
+from tabchameleon.tables.names import listed, quoted
+from tabchameleon.tables.schema import RawTable
+from tabchameleon.transfer.column_map import Pairing
+from tabchameleon.transfer.fitted import Fitted
+from tabchameleon.transfer.formats.v1 import FirstModel
+from tabchameleon.transfer.matching.conversions import Conversion
+from tabchameleon.transfer.summary import ColumnSummary
+from tabchameleon.transfer.user_map.codes import find_codes
+from tabchameleon.transfer.user_map.formulas import Operand
+from tabchameleon.transfer.user_map.recipe import operand_values, recoded
+from tabchameleon.transfer.user_map.rules import Rule
+
+
+def harmonise(fitted: Fitted | FirstModel, table: RawTable, estimator: str) -> pd.DataFrame:
+    """The matched columns, in the site's order."""
+    findings, sources = fitted.findings, fitted.findings.sources
+    if sources is None:
+        raise InputError(
+            "This model was fitted without a prior, so there is no shared schema to harmonise to."
+        )
+    cells = findings.schema.select(findings.mapped(table, estimator), estimator)
+    summaries = {ours.column.name: ours for ours in fitted.columns} if isinstance(fitted, Fitted) else {}
+    shared: dict[Name, Array] = {}
+    for position, pairing in enumerate(findings.pairings):
+        if pairing.match is None:
+            continue
+        ours, conversion = findings.schema.columns[position], pairing.conversion
+        theirs = sources.summary_of(sources.origins[sources.positions[str(pairing.match)]][0])
+        if conversion.kind in ("ranks", "unknown"):
+            vector = _by_rank(cells[position], summaries[ours.name], theirs, conversion, pairing)
+        else:
+            vector = _converted(cells[position], ours, pairing)
+        shared[pairing.match] = _spelled(vector, ours, theirs.column)
+    if not shared:
+        raise InputError(
+            "No column matches the prior's, so there is nothing to harmonise. Give a column map."
+        )
+    return pd.DataFrame(shared)
+
+
+def _converted(cells: Array, ours: Column, pairing: Pairing) -> Array:
+    conversion = pairing.conversion
+    if conversion.kind == "as_is":
+        return cells
+    pairs, formula = conversion.codes, None
+    if conversion.text:  # format 1 kept only the description
+        try:
+            rule = Rule("", ours.name).converting(conversion.text)
+        except InputError as error:
+            raise InputError(
+                f"This model has format 1, whose conversion of {quoted(ours.name)} cannot be read back. "
+                "Adapt the prior again, and harmonise with the new model."
+            ) from error
+        pairs, formula = rule.pairs, rule.formula
+    if conversion.kind == "rescaled":
+        numbers, words = operand_values(Operand(None), cells, ours)
+        _warn_of_lost(words, ours)
+        return (
+            formula.evaluate({Operand(None): numbers})
+            if formula
+            else conversion.scale * numbers + conversion.shift
+        )
+    # A code without a counterpart could pass for another of the prior's.
+    unpaired = find_codes(cells, [code for code, _ in pairs], ours) < 0
+    _warn_of_lost(sorted({spell(cell) for cell in pd.unique(cells[unpaired & ~pd.isna(cells)])} - {""}), ours)
+    return recoded(np.where(unpaired, np.nan, cells.astype(object)), pairs, ours)
+
+
+def _by_rank(
+    cells: Array, ours: ColumnSummary, theirs: ColumnSummary, conversion: Conversion, pairing: Pairing
+) -> Array:
+    """The source's value at the same share of the rows."""
+    names = f"Column {quoted(pairing.column)} matches {quoted(pairing.match)}"
+    if conversion.kind == "unknown" or ours.positions is None or theirs.positions is None:
+        warnings.warn(f"{names} in unknown codes, so it is left empty. Pair them in the map.", stacklevel=4)
+        return np.full(len(cells), np.nan)
+    warnings.warn(
+        f"{names} in unknown units, so its values are estimated from their ranks. "
+        "Give its conversion in the map.",
+        stacklevel=4,
+    )
+    values = ours.column.encode(cells)[0]
+    shares = np.interp(values, ours.values, ours.ranks.mean(axis=1))
+    if not theirs.discrete:
+        return np.asarray(np.interp(shares, theirs.ranks.mean(axis=1), theirs.values))
+    order = np.argsort(theirs.ranks[:, 1])
+    words = np.array(theirs.words, object)[order[np.searchsorted(theirs.ranks[order[:-1], 1], shares)]]
+    return np.where(np.isnan(values), np.nan, words)
+
+
+def _spelled(cells: Array, ours: Column, theirs: Column) -> Array:
+    """Numbers as floats, and categories as the prior spells them. One that it lacks stays as it is."""
+    if theirs.worded or any(
+        spell(code) != word for code, word in zip(theirs.codes, theirs.levels, strict=True)
+    ):
+        words = pd.Series(theirs.encode(cells)[0]).map(dict(zip(theirs.codes, theirs.levels, strict=True)))
+        own = pd.Series(cells, dtype=object).map(spell, na_action="ignore")
+        return np.asarray(words.astype(object).fillna(own.where(own != "")), object)
+    numbers, lost = Column(ours.name, flag=ours.flag, decimal=ours.decimal).encode(cells)
+    _warn_of_lost(lost, ours)
+    return numbers
+
+
+def _warn_of_lost(words: list[str], ours: Column) -> None:
+    if words:
+        warnings.warn(
+            f"Column {quoted(ours.name)} has values without a counterpart, which are left empty: "
+            f"{listed(words, 3)}.",
+            stacklevel=5,
+        )
