@@ -1,0 +1,76 @@
+"""What a prior's file holds, as docs/maps.md states it."""
+
+import json
+
+import numpy as np
+import pytest
+from sklearn.metrics import roc_auc_score
+
+from tabchameleon import ChameleonClassifier, Prior
+from tabchameleon.errors import InputError
+
+
+def revealing(site, outlier=7e6, code=9):
+    X, y = site(300, 0)
+    X["town"] = np.where(X.index < 4, "Smallville", np.where(X.index % 3, "Rome", "Oslo"))
+    X["children"] = np.where(X.index == 7, code, X.index % 3)
+    X["seldom"] = np.where(X.index < 4, 123.25 + X.index, np.nan)
+    X.loc[10, "weight"], X.loc[11, "weight"] = outlier, -outlier
+    return X, np.where(X.index >= 296, "leprosy", y)
+
+
+def summarised(X, y):
+    with pytest.warns(UserWarning, match="The class 'leprosy' was left out"):
+        return Prior.learn([(X, y)], summary_only=True).to_record()
+
+
+def test_a_summary_names_nothing_rare_and_has_no_network(site):
+    record = summarised(*revealing(site))
+    text = json.dumps(record.meta)
+    assert "Rome" in text
+    assert "Smallville" not in text
+    assert "leprosy" not in text
+    assert record.meta["content"]["parts"][0]["network"] is None
+
+
+def test_a_summary_holds_no_extreme_or_rare_number(site):
+    X, y = revealing(site)
+    part = Prior.from_record(summarised(X, y)).sources.parts[0]
+    columns = {summary.column.name: summary for summary in part.summary.columns}
+    for name in ("weight", "enzyme"):
+        ordered = np.sort(X[name][:296])
+        assert ordered[4] <= columns[name].values.min()
+        assert columns[name].values.max() <= ordered[-5]
+        assert columns[name].column.largest == 0
+    assert list(columns["children"].values) == [0, 1, 2]
+    assert columns["seldom"].rows == 0
+
+
+def test_a_summary_does_not_depend_on_how_extreme_a_row_is(site):
+    first, second = (Prior.from_record(summarised(*revealing(site, *odd))) for odd in ((7e6, 9), (500, 4)))
+    for name in ("weight", "children"):
+        a, b = (p.sources.summary_of(p.sources.origins[p.sources.positions[name]][0]) for p in (first, second))
+        assert a.column == b.column
+        np.testing.assert_allclose(a.values, b.values)
+        np.testing.assert_allclose(a.effects, b.effects)
+
+
+def test_a_class_of_one_row_is_in_no_prior(site):
+    X, y = site(60, 0)
+    X.loc[0, "weight"] = 333.25
+    with pytest.warns(UserWarning, match="The class 'leprosy' was left out"):
+        record = Prior.learn([(X, np.where(X.index == 0, "leprosy", y))]).to_record()
+    assert "leprosy" not in json.dumps(record.meta)
+    assert not any((array == 333.25).any() for array in record.arrays.values())
+
+
+@pytest.mark.filterwarnings("ignore:.*was left out")
+def test_a_table_of_small_classes_alone_is_refused(site):
+    with pytest.raises(InputError, match="No class has 5 rows"):
+        Prior.learn([site(8, 0)], summary_only=True)
+
+
+def test_summaries_that_were_made_apart_predict_a_new_site(site, many):
+    prior = Prior.combine([Prior.learn([site(rows, rows)], summary_only=True) for rows in (12, 200, 300)])
+    model = ChameleonClassifier(prior).fit(many[0], None)
+    assert roc_auc_score(many[1] == "well", model.predict_proba(many[0])[:, 1]) > 0.85
