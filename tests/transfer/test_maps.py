@@ -85,7 +85,7 @@ def test_the_model_keeps_its_map_and_asks_for_raw_columns(site, mapped, tmp_path
     assert_array_equal(loaded.predict_proba(other.drop(columns="PatientNo").iloc[:, ::-1]), expected)
     assert_allclose(loaded.predict_proba(other.to_numpy()), expected)
     assert_allclose(loaded.predict_proba(other[3:4]), expected[3:4])
-    with pytest.raises(InputError, match="lack columns.*'Top'"):
+    with pytest.raises(InputError, match=r"lack columns.*'Top'"):
         loaded.predict(other.drop(columns="Top"))
 
 
@@ -121,7 +121,7 @@ def test_an_inferred_map_passes_back_unchanged(site, summary, inferred):
 
 
 def test_harmonise_applies_inferred_conversions_and_says_what_it_guessed(site, inferred):
-    with pytest.warns(UserWarning, match="estimated from their ranks|left empty") as caught:
+    with pytest.warns(UserWarning, match=r"estimated from their ranks|left empty") as caught:
         shared = inferred.harmonise(in_other_units(site)[0])
     X = site(200, 5)[0]
     assert len(caught) == 2
@@ -174,8 +174,10 @@ def test_a_dict_can_say_everything_and_leave_the_match_open(site, summary):
 
 
 def test_a_conversion_that_misses_the_priors_values_is_obeyed_with_a_warning(summary, few):
-    with pytest.warns(UserWarning, match="line 2.*may not suit 'age': a typical value"):
-        model = ChameleonClassifier(summary).fit(*few, column_map=frame("column,match,conversion\nage,age,value*12"))
+    with pytest.warns(UserWarning, match=r"line 2.*may not suit 'age': a typical value"):
+        model = ChameleonClassifier(summary).fit(
+            *few, column_map=frame("column,match,conversion\nage,age,value*12")
+        )
     assert_array_equal(model.harmonise(few[0]).age, few[0].age * 12)
 
 
@@ -189,11 +191,15 @@ def test_a_numeric_target_takes_a_map(priced, price_prior):
 def test_a_source_with_its_map_is_learned_like_its_twin(site):
     X, y, other, labels = twins(site, 300, 3)
     plain = Prior.learn([(X, y)], summary_only=True)
-    given = Prior.learn([(other, labels)], column_maps=[frame(FULL_MAP.replace("Stage,grade", "Stage,"))], summary_only=True)
+    given = Prior.learn(
+        [(other, labels)], column_maps=[frame(FULL_MAP.replace("Stage,grade", "Stage,"))], summary_only=True
+    )
     assert set(given.columns) == set(plain.columns) - {"grade"} | {"Stage"}
     assert given.classes == plain.classes
     for name in ("age", "weight", "height", "enzyme", "smoker"):
-        ours, theirs = (p.sources.summary_of(p.sources.origins[p.sources.positions[name]][0]) for p in (given, plain))
+        ours, theirs = (
+            p.sources.summary_of(p.sources.origins[p.sources.positions[name]][0]) for p in (given, plain)
+        )
         assert_allclose(ours.values, theirs.values)
         assert_allclose(ours.effects, theirs.effects, atol=1e-9)
 

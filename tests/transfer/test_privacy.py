@@ -43,13 +43,15 @@ def test_a_summary_holds_no_extreme_or_rare_number(site):
         assert columns[name].values.max() <= ordered[-5]
         assert columns[name].column.largest == 0
     assert list(columns["children"].values) == [0, 1, 2]
-    assert columns["seldom"].rows == 0
+    assert "seldom" not in columns
 
 
 def test_a_summary_does_not_depend_on_how_extreme_a_row_is(site):
     first, second = (Prior.from_record(summarised(*revealing(site, *odd))) for odd in ((7e6, 9), (500, 4)))
     for name in ("weight", "children"):
-        a, b = (p.sources.summary_of(p.sources.origins[p.sources.positions[name]][0]) for p in (first, second))
+        a, b = (
+            p.sources.summary_of(p.sources.origins[p.sources.positions[name]][0]) for p in (first, second)
+        )
         assert a.column == b.column
         np.testing.assert_allclose(a.values, b.values)
         np.testing.assert_allclose(a.effects, b.effects)

@@ -11,7 +11,7 @@ from tabchameleon.transfer.site import Site
 
 
 def blurred(site: Site, least: int) -> Site:
-    """Bins of `least` rows would not be enough: a bin's mean shows an outlier, or a rare code among others."""
+    """Bins of `least` rows are not enough: a bin's mean shows an outlier, or a rare code among others."""
     pool, columns = site.pool.copy(), list(site.schema.columns)
     for j, position in enumerate(site.schema.used):
         if not columns[position].levels:

@@ -65,8 +65,11 @@ class Part:
             raise InputError(
                 f"{name}: No class has {least} rows, so a prior would reveal them. Give more rows."
             )
-        if summary_only:
-            site = blurred(site, least)
+        site = _without_empty_columns(blurred(site, least) if summary_only else site)
+        if summary_only and not site.has_labelled_values:
+            raise InputError(
+                f"{name}: No column has enough values for a summary to hide them. Give more rows."
+            )
         summary = Summary.of(site, glossary, least_rows=least)
         informative, network, shares = _any_effect(summary, site), None, np.zeros(0)
         if isinstance(site.target, ClassTarget):
@@ -87,7 +90,7 @@ class Part:
 
 
 def _without_small_classes(site: Site, least: int) -> tuple[Site, list[str]]:
-    """And those classes. Columns that then have no value in any labelled row go too."""
+    """And those classes."""
     left_out = []
     if isinstance(site.target, ClassTarget) and (small := site.target.counts < least).any():
         left_out = np.array(site.classes, object)[small].tolist()
@@ -95,13 +98,18 @@ def _without_small_classes(site: Site, least: int) -> tuple[Site, list[str]]:
         target = ClassTarget((~small).cumsum()[site.target.labels[rows]] - 1, int((~small).sum()))
         classes = [label for label, dropped in zip(site.classes, small, strict=True) if not dropped]
         site = replace(site, values=site.values[rows], target=target, classes=classes)
+    return site, left_out
+
+
+def _without_empty_columns(site: Site) -> Site:
+    """Those with no value in any labelled row."""
     present = ~np.isnan(site.values).all(axis=0)
     if present.any() and not present.all():
         schema = Schema(site.schema.columns, tuple(np.array(site.schema.used)[present].tolist()))
         site = replace(
             site, schema=schema, values=site.values[:, present], unlabelled=site.unlabelled[:, present]
         )
-    return site, left_out
+    return site
 
 
 def _learn_network(

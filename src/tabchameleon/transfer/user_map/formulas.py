@@ -19,6 +19,7 @@ from tabchameleon.tables.names import quoted
 MAX_CHARACTERS = 500
 MAX_TERMS = 100
 """Numbers, names and operations. With floats alone, the work is then bounded by the table's size."""
+DIGITS = 12
 
 _LITERAL = re.compile(r"""(`[^`]*`|"[^"]*"|'[^']*')""")
 _AS_IN_A_SPREADSHEET = {"^": "**", "<>": "!=", "\u00d7": "*", "\u00f7": "/", "\u2212": "-"}
@@ -110,7 +111,15 @@ class Formula:
         names = {name: vectors[operand] for name, operand in self.operands.items()}
         with np.errstate(all="ignore"):
             result = SimpleEval(OPERATORS, OF_ONE | OF_TWO, names).eval(self.text, self.tree)
-        return np.where(np.abs(result) <= LARGEST_NUMBER, result, np.nan)
+            return _rounded(np.where(np.abs(result) <= LARGEST_NUMBER, result, np.nan))
+
+
+def _rounded(numbers: Array) -> Array:
+    """To DIGITS, so that 0.1 * 3 is the 0.3 that a source has. Whole numbers keep all of theirs."""
+    scale = 10.0 ** (DIGITS - 1 - np.floor(np.log10(np.abs(numbers)))).clip(
+        0, 22
+    )  # a float holds 1e22 exactly
+    return np.asarray(np.round(numbers * scale) / scale)
 
 
 def _as_python(text: str) -> tuple[str, dict[str, str]]:
