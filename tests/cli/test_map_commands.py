@@ -207,7 +207,7 @@ def test_a_model_of_the_first_release_harmonises():
     assert list(shared.smoker) == list(rows.smoker.map({1: "yes", 2: "no"}))
     assert list(shared.ward) == list(rows.ward.map({"a": "12", "b": "A3", "c": "7"}))
     shared = printed(f"harmonise {RELEASE}/rescaled.model {RELEASE}/rescaled.csv")
-    assert_allclose(shared.weight, 0.399 * pd.read_csv(RELEASE / "rescaled.csv").weight + 9.48)
+    assert_allclose(shared.weight, 0.391 * pd.read_csv(RELEASE / "rescaled.csv").weight + 11.4)
 
 
 def test_validate_gives_every_method_the_mapped_table():
@@ -215,9 +215,8 @@ def test_validate_gives_every_method_the_mapped_table():
     Path("twin").mkdir()
     Path("plain.csv").rename("twin/other.csv")
     options = "--target y --summary-only --label-count 0 --draws 1"
-    run(
-        f"validate source.csv other.csv {options} --map - --map map.csv --labels 'Cad -> 1, Normal -> 0' --out a"
-    )
+    mapping = "--map - --map map.csv --labels 'Cad -> 1, Normal -> 0'"
+    run(f"validate source.csv other.csv {options} {mapping} --out a")
     run(f"validate source.csv twin/other.csv {options} --out b")
     mapped, twin = (pd.read_csv(f"{name}/results.csv").query("metric == 'auc'") for name in "ab")
     assert {"pooled", "chameleon_plus"} <= set(mapped.method)

@@ -125,7 +125,7 @@ def find_codes(cells: Array, codes: Sequence[str], column: Column) -> Array:
         k = by_number.get(number, by_truth.get(truth(word), -1))
         return -1 if k < 0 or {spelled[k], word} <= distinct_codes else k
 
-    return np.array([*map(position, words, numbers), -1]).take(positions)
+    return np.asarray(np.array([*map(position, words, numbers), -1])[positions])
 
 
 def as_cell(code: str) -> str | float:

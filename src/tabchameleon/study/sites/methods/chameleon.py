@@ -61,10 +61,11 @@ class SupportOnly(SiteMethod):
             if not question.classes:
                 interval = model.predict_interval(rows, level=INTERVAL_LEVEL) if labelled else None
                 return Answer(model.predict(rows), not labelled, interval, matches)
-            if len(set(model.classes_) & set(question.classes)) < 2:
+            classes = model.classes_.astype(str)  # without labels, the prior's "0" and "1" come as numbers
+            if len(set(classes) & set(question.classes)) < 2:
                 raise CannotError(OTHER_LABELS)
             return Answer(
-                in_class_order(model.predict_proba(rows), model.classes_, question.classes), matches=matches
+                in_class_order(model.predict_proba(rows), classes, question.classes), matches=matches
             )
 
 
