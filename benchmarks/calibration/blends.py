@@ -21,9 +21,11 @@ from tabchameleon.transfer.settings import TransferSettings
 from tabchameleon.transfer.targets import ClassTarget, NumericTarget, Target
 
 CORNERS = 8
-SMOOTHNESS = 0.002
+SMOOTHNESS = 0.0005
 """Draws an expert's weights at the corners together, which fixes those that few episodes are near."""
-SHRINKAGE = 0.001
+SHRINKAGE = 0.0003
+SAME_SITE_WEIGHT = 8
+"""Few real sites are samples of one population, so made-up ones count up to this much more as they are."""
 STEPS = 8
 
 
@@ -34,7 +36,7 @@ class Trial:
     family: str | None
     weight: float
     labelled: Target
-    familiarity: float
+    sameness: float
     alone: dict[str, Array]
     transferred: dict[str, Array]
     truth: Target
@@ -66,7 +68,7 @@ class Trial:
             episode.family,
             episode.weight,
             site.target,
-            transferred.familiarity,
+            transferred.sameness,
             alone,
             helped,
             _truth(episode, prepared),
@@ -89,13 +91,19 @@ def fit(trials: list[Trial], without: str | None) -> dict[str, dict[str, list[fl
     for trial in trials:
         if without and trial.family == without:
             continue
-        if trial.alone:
-            groups.setdefault(blend_name(trial.labelled, "alone"), []).append(_Case(trial, trial.alone, 0.0))
-        if trial.transferred:
-            name = blend_name(trial.labelled, "together" if trial.alone else "unlabelled")
-            groups.setdefault(name, []).append(
-                _Case(trial, trial.alone | trial.transferred, trial.familiarity)
-            )
+        everything = trial.alone | trial.transferred
+        # A prior of summaries has no network, so every episode is also tried without.
+        summaries = {
+            name: scores for name, scores in everything.items() if name not in ("network", "correction")
+        }
+        cases = [
+            _Case(trial, everything, trial.sameness),
+            _Case(trial, summaries, 0.0),
+            _Case(trial, trial.alone, 0.0),
+        ]
+        distinct = {blend_name(trial.labelled, case.scores): case for case in cases if case.scores}
+        for name, case in distinct.items():
+            groups.setdefault(name, []).append(case)
     return {name: _fit_blend(cases) for name, cases in sorted(groups.items())}
 
 
@@ -103,7 +111,7 @@ def fit(trials: list[Trial], without: str | None) -> dict[str, dict[str, list[fl
 class _Case:
     trial: Trial
     scores: dict[str, Array]
-    familiarity: float
+    sameness: float
 
 
 def _fit_blend(cases: list[_Case]) -> dict[str, list[float]]:
@@ -111,13 +119,16 @@ def _fit_blend(cases: list[_Case]) -> dict[str, list[float]]:
     experts = list(dict.fromkeys(name for case in cases for name in case.scores))
     penalty = SMOOTHNESS * np.kron(np.eye(len(experts)), np.eye(CORNERS) - 1 / CORNERS)
     penalty += SHRINKAGE / CORNERS * np.eye(len(penalty))
-    theta, total = np.full(len(penalty), 0.5 / len(experts)), sum(case.trial.weight for case in cases)
+    theta = np.full(len(penalty), 0.5 / len(experts))
     scores = [
         np.stack([c.scores.get(n, 0 * next(iter(c.scores.values()))) for n in experts], axis=-1)
         for c in cases
     ]
-    corners = np.array([Situation.of(case.trial.labelled, case.familiarity).corners for case in cases])
-    shares = np.array([case.trial.weight for case in cases]) / total
+    corners = np.array([Situation.of(case.trial.labelled, case.sameness).corners for case in cases])
+    shares = np.array(
+        [c.trial.weight * (1 + SAME_SITE_WEIGHT * c.sameness * (not c.trial.family)) for c in cases]
+    )
+    shares /= shares.sum()
     for _ in range(STEPS):
         weights = corners @ theta.reshape(len(experts), CORNERS).T
         found = [

@@ -102,16 +102,17 @@ def from_tables(cache: Path | None) -> Iterator[Episode]:
     foreign = sorted(
         {column for _, features, _ in tables for column in features if re.search("[a-z]{3}", column)}
     )
+    columns = [column.to_numpy() for _, features, _ in tables for _, column in features.iloc[:, :6].items()]
     for part, features, target in halves:
         alike = [
             p for p, _, _ in halves if p.classes == part.classes and p.name.split("=")[0] not in part.name
         ]
         for number in range(EPISODES_A_TABLE):
             rng = stream(0, "calibration", part.name, number)
-            useless = number == 0 and alike  # a source about something else
+            useless = number < 2 and alike  # a source about something else
             source = alike[rng.integers(len(alike))] if useless else part
             yield _made_up(
-                source, part.name, features, target, foreign, 4 / len(halves) / EPISODES_A_TABLE, rng
+                source, part.name, features, target, foreign, columns, 4 / len(halves) / EPISODES_A_TABLE, rng
             )
 
 
@@ -135,6 +136,7 @@ def _made_up(
     features: pd.DataFrame,
     target: Array,
     foreign: list[str],
+    columns: list[Array],
     weight: float,
     rng: np.random.Generator,
 ) -> Episode:
@@ -149,6 +151,11 @@ def _made_up(
     table, target = table.iloc[order[:4000]], target[order[:4000]]
     if not plain and rng.random() < 0.5:
         table = table.apply(lambda column: _converted(column, rng) if rng.random() < 0.6 else column)
+    if not plain and rng.random() < 0.6:  # columns from other tables, which no source has
+        strangers = {
+            f"stranger {i}": rng.choice(columns[rng.integers(len(columns))], len(table)) for i in range(3)
+        }
+        table = table.iloc[:, rng.integers(2) :].assign(**dict(list(strangers.items())[: rng.integers(1, 4)]))
     names = _renamed(list(table.columns), foreign, "none" if plain else None, rng)
     table = table.rename(columns=names)
 

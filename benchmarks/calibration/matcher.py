@@ -11,16 +11,17 @@ from tabchameleon.transfer.adaptation import prepare
 from tabchameleon.transfer.constants import Weights
 from tabchameleon.transfer.matching.comparison import Comparison
 from tabchameleon.transfer.matching.meanings import meaning_evidence
-from tabchameleon.transfer.matching.pair_model import PairPosterior
+from tabchameleon.transfer.matching.pair_model import PairPosterior, weigh
 from tabchameleon.transfer.matching.pairs import Features, Pairs
 from tabchameleon.transfer.settings import TransferSettings
 
-PENALTY = 0.03
+PENALTY = 0.1
 """The precision of a normal prior on each weight, where a family's true matches weigh MATCHES together."""
 MATCHES = 100
 MADE_UP_SHARE = 0.5
 """Made-up sites count for less here than in the blends: their names and shifts are not real."""
 STEPS = 8
+HOPELESS, THINNING = -5.0, 23
 
 
 @dataclass(frozen=True)
@@ -79,7 +80,8 @@ def fit(compared: Compared, without: str | None) -> dict[str, Weights]:
         [c.joint_features if c.joint else {n: np.zeros(len(c.pairs)) for n in names} for c in comparisons]
     )
 
-    first, probabilities = _regress(compared.features, pairs, compared.same, weights, {})
+    first = _regress(compared.features, pairs, compared.same, weights, {})
+    probabilities = PairPosterior.of(pairs, weigh(compared.features, first)).probabilities
     each = np.split(probabilities, np.cumsum([len(comparison.pairs) for comparison in comparisons])[:-1])
     context = _stacked(
         [
@@ -88,44 +90,52 @@ def fit(compared: Compared, without: str | None) -> dict[str, Weights]:
         ]
     )
     features = compared.features | context
-    second = _regress(features, pairs, compared.same, weights, first)[0]
+    second = _regress(features, pairs, compared.same, weights, first)
     fitted = {"first": first, "second": second}
-    fitted["joint"] = _regress(features | joint, pairs, compared.same, weights * has_joint, second)[0]
+    fitted["joint"] = _regress(features | joint, pairs, compared.same, weights * has_joint, second)
     if compared.meanings:
         stages = {"first": compared.features, "second": features, "joint": features | joint}
         for stage, own in stages.items():
             counted = weights * has_joint if stage == "joint" else weights
             fitted[f"{stage}_encoded"] = _regress(
                 own | compared.meanings, pairs, compared.same, counted, fitted[stage]
-            )[0]
+            )
     return fitted
 
 
-def _regress(
-    features: Features, pairs: Pairs, same: Array, weights: Array, start: Weights
-) -> tuple[Weights, Array]:
+def _regress(features: Features, pairs: Pairs, same: Array, weights: Array, start: Weights) -> Weights:
     """Logistic regression in which each pair's competition is an offset, found again after each Newton step.
 
     So it is the probabilities after belief propagation that are calibrated, and those are what users see.
     """
-    x = np.array(list(features.values()), np.float32).T
+    x = np.array(list(features.values()), np.float32).T.copy()
     beta = np.array([start.get(name, -4.0 * (name == "base.constant")) for name in features])
+    sampled = np.arange(len(x)) % THINNING == 0
     for step in range(STEPS if start else 2 * STEPS):
-        log_odds = x @ beta.astype(np.float32)
-        p = expit(
-            log_odds + (pairs.competition(log_odds.astype(np.float64)) if start or step >= STEPS else 0)
+        log_odds = (x @ beta.astype(np.float32)).astype(np.float64)
+        # Most pairs are hopeless, so a sample of them stands for the rest.
+        hopeless = ~same & (log_odds < HOPELESS)
+        rows = np.flatnonzero((sampled | ~hopeless) & (weights > 0))
+        counted, own, log_odds = (
+            weights[rows] * np.where(hopeless[rows], THINNING, 1),
+            x[rows],
+            log_odds[rows],
         )
-        curvature = weights * p * (1 - p)
-        telling = np.flatnonzero(curvature > 1e-6)  # most pairs are hopeless, and add nothing to the Hessian
-        hessian = (x[telling].T * curvature[telling]) @ x[telling] + PENALTY * np.eye(len(beta))
-        change = np.linalg.solve(hessian, (weights * (same - p)).astype(np.float32) @ x - PENALTY * beta)
+        if start or step >= STEPS:
+            log_odds += Pairs(pairs.ours[rows], pairs.theirs[rows], pairs.shape).competition(log_odds)
+        p = expit(log_odds)
+        hessian = (own.T * (counted * p * (1 - p)).astype(np.float32)) @ own + PENALTY * np.eye(len(beta))
+        change = np.linalg.solve(
+            hessian, (counted * (same[rows] - p)).astype(np.float32) @ own - PENALTY * beta
+        )
         beta += change / max(1, np.abs(change).max() / 2)
-    return dict(zip(features, beta.tolist(), strict=True)), p
+    return dict(zip(features, beta.tolist(), strict=True))
 
 
 def _stacked(features: list[Features]) -> Features:
     return {
-        name: np.concatenate([own[name] for own in features]) for name in (features[0] if features else ())
+        name: np.concatenate([own[name] for own in features], dtype=np.float32)
+        for name in (features[0] if features else ())
     }
 
 

@@ -42,7 +42,7 @@ def test_a_new_column_that_decides_the_label_is_not_drowned_by_the_prior(prior, 
     assert ChameleonClassifier(prior).fit(X[:20], y[:20]).score(X[20:], y[20:]) > 0.93
 
 
-def wide(rows, seed, columns=100):
+def wide(rows, seed, columns):
     """Five columns tell the label, and the rest are noise."""
     labels = np.arange(rows) % 2
     values = np.random.default_rng(seed).normal(size=(rows, columns)) + np.outer(
@@ -52,11 +52,11 @@ def wide(rows, seed, columns=100):
 
 
 def test_the_gain_is_honest_on_a_wide_table():
-    """Choosing features on all labels once hid nearly all of this gain."""
-    prior, test = Prior.learn([wide(600, 0)], summary_only=True), wide(1000, 1)
+    """Choosing the kernels' features on all labels would hide most of this gain."""
+    prior, test = Prior.learn([wide(600, 0, 60)]), wide(1000, 1, 60)
     reported, true, covered = [], [], []
     for seed in range(2, 19):
-        helped, alone = (ChameleonClassifier(p).fit(*wide(20, seed)) for p in (prior, None))
+        helped, alone = (ChameleonClassifier(p).fit(*wide(20, seed, 60)) for p in (prior, None))
         reported.append(helped.transfer_gain_.estimate)
         true.append(helped.score(*test) - alone.score(*test))
         covered.append(helped.transfer_gain_.low <= true[-1] <= helped.transfer_gain_.high)

@@ -9,7 +9,7 @@ from tabchameleon.transfer.targets import Transform
 
 def test_the_prior_helps_in_other_units_and_intervals_cover(priced, price_prior):
     (rows, truth), gains, covered = priced(500, 99), [], []
-    for seed in range(1, 16):
+    for seed in range(1, 31):
         helped, alone = (ChameleonRegressor(p).fit(*priced(20, seed), rows) for p in (price_prior, None))
         gains.append(helped.score(rows, truth) - alone.score(rows, truth))
         low, high = helped.predict_interval(rows).T

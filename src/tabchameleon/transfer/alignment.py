@@ -34,13 +34,9 @@ class Instructions:
 @dataclass(frozen=True)
 class SourceMatch:
     comparison: Comparison
-    posterior: PairPosterior
+    posterior: PairPosterior  # from this source alone
     classes: Array  # the source's output for each of the site's, or -1
-    shared: Array  # the positions of the source's columns among the prior's names
-
-    @cached_property
-    def probabilities(self) -> Array:
-        return self.posterior.matrix
+    probabilities: Array  # [the site's columns, the source's], in the light of all sources
 
     @cached_property
     def familiarity(self) -> float:
@@ -49,11 +45,20 @@ class SourceMatch:
         columns = len(self.comparison.joint.columns) if self.comparison.joint else 1
         return float(as_is @ self.probabilities.sum(axis=1).clip(max=1)) / columns
 
+    @property
+    def sameness(self) -> float:
+        """How far the site is this source's population with this source's instruments, from 0 to 1.
+
+        The square says that a few columns as they stand, such as an age and a flag, occur between any sites.
+        """
+        joint = self.comparison.joint
+        return self.familiarity**2 * (1 - joint.posterior.shifted) if joint else 0.0
+
     def votes(self) -> list[Vote]:
         """With the site's outputs. A class that the source lacks has no effects."""
         return [
             replace(vote, effects=vote.effects[:, self.classes] * (self.classes >= 0))
-            for vote in self.comparison.votes(self.posterior)
+            for vote in self.comparison.votes(self.probabilities)
         ]
 
 
@@ -62,6 +67,7 @@ class Alignment:
     summary: Summary
     sources: list[SourceMatch]
     labels: LabelPairing
+    probabilities: Array  # [the site's columns, the prior's]
 
 
 def align(
@@ -92,14 +98,27 @@ def align(
 
     with_network = [index for index, part in enumerate(parts) if part.network]
     most_alike = sorted(with_network, key=lambda index: -first[index].probabilities.sum())
-    sources = []
-    for index, comparison in enumerate(comparisons):
-        classes = links.classes_of(index, labels.classes)
-        if index in most_alike[: settings.joint.sources]:
-            comparison = comparison.with_joint_maps(site, first[index].matrix, classes, rng)
-        posterior = comparison.second_pass(first[index], classes, constants)
-        sources.append(SourceMatch(comparison, posterior, classes, links.columns[index]))
-    return Alignment(summary, sources, labels)
+    classes = [links.classes_of(index, labels.classes) for index in range(len(parts))]
+    for index in sorted(most_alike[: settings.joint.sources]):
+        comparisons[index] = comparisons[index].with_joint_maps(
+            site, first[index].matrix, classes[index], rng
+        )
+    second = [c.second_pass(first[index], classes[index], constants) for index, c in enumerate(comparisons)]
+    pooled = _pooled(second, links)
+    sources = [
+        SourceMatch(comparisons[index], second[index], classes[index], pooled[:, shared])
+        for index, shared in enumerate(links.columns)
+    ]
+    return Alignment(summary, sources, labels, pooled)
+
+
+def _pooled(posteriors: list[PairPosterior], links: Links) -> Array:
+    """Linked columns are evidence for each other: halfway between their best probability and their mean."""
+    best, total = np.zeros((2, posteriors[0].pairs.shape[0], len(links.names)))
+    for shared, posterior in zip(links.columns, posteriors, strict=True):
+        best[:, shared] = np.maximum(best[:, shared], posterior.matrix)
+        total[:, shared] += posterior.matrix
+    return np.asarray((best + total / np.bincount(np.concatenate(links.columns))) / 2)
 
 
 def _matches_in(shared: Array, instructions: Instructions) -> dict[int, int]:

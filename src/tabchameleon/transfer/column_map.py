@@ -98,7 +98,7 @@ def pairings(
     schema: Schema, sources: Sources, alignment: Alignment, instructions: Instructions, threshold: float
 ) -> list[Pairing]:
     """One for each of the user's columns, in their order."""
-    names, probabilities = sources.links.names, _shared_probabilities(sources, alignment)
+    names, probabilities = sources.links.names, alignment.probabilities
     chosen = _one_to_one(probabilities, instructions, threshold)
     rows = [Pairing(column.name) for column in schema.columns]
     for j, position in enumerate(schema.used):
@@ -123,15 +123,6 @@ def pairings(
     return rows
 
 
-def _shared_probabilities(sources: Sources, alignment: Alignment) -> Array:
-    """[columns, shared columns]: between the mean and the best over the sources that have one."""
-    best, total = np.zeros((2, len(alignment.summary.columns), len(sources.links.names)))
-    for source in alignment.sources:
-        best[:, source.shared] = np.maximum(best[:, source.shared], source.probabilities)
-        total[:, source.shared] += source.probabilities
-    return np.asarray((best + total / [len(origins) for origins in sources.origins]) / 2)
-
-
 def _one_to_one(probabilities: Array, instructions: Instructions, threshold: float) -> dict[int, int]:
     """The map with the most matches right in expectation."""
     gains = np.where(probabilities >= threshold, probabilities, 0)
@@ -146,7 +137,7 @@ def _one_to_one(probabilities: Array, instructions: Instructions, threshold: flo
 
 def _evidence(alignment: Alignment, j: int, origins: list[Origin]) -> dict[str, float]:
     """From the source that is surest of the match."""
-    best = max(origins, key=lambda origin: alignment.sources[origin.part].probabilities[j, origin.column])
+    best = max(origins, key=lambda origin: alignment.sources[origin.part].posterior.matrix[j, origin.column])
     posterior = alignment.sources[best.part].posterior
     return _told(posterior, posterior.pairs.position(j, best.column))
 

@@ -10,6 +10,7 @@ from tabchameleon.records import Array
 from tabchameleon.transfer.model import Validation
 from tabchameleon.transfer.targets import NumericTarget, Transform
 
+FITTED_PARAMETERS = 2
 SMEARING = np.linspace(0.025, 0.975, 20)
 """The quantiles of the errors over which a prediction is averaged."""
 
@@ -30,7 +31,8 @@ def interval(scores: Array, transform: Transform, validation: Validation | None,
         raise InputError(f"The level must lie between 0 and 1, but it is {level}.")
     if validation is None:
         raise InputError("An interval needs labelled rows: without them the target's units are unknown.")
-    margin = _margin(np.abs(_errors(validation)), level)
+    # The transform and the blend were fitted to all of these rows, which flatters the errors a little.
+    margin = _margin(np.abs(_errors(validation)), level) * (1 + FITTED_PARAMETERS / len(validation.target))
     return transform.numbers(scores[:, None] + np.array([-margin, margin]))
 
 

@@ -1,6 +1,6 @@
 """The prior's shared schema: which columns and classes of its sources go by one name.
 
-A link merges no data. Each source keeps its own summary and votes on its own, so a wrong link spoils nothing.
+A link merges no data: each source keeps its own summary, and casts its own votes.
 """
 
 from collections.abc import Collection
@@ -67,7 +67,7 @@ class Links:
         for positions, comparison, posterior in zip(
             self.class_positions, comparisons, posteriors, strict=False
         ):
-            votes = comparison.votes(posterior)
+            votes = comparison.votes(posterior.matrix)
             total[:, positions] += effect_affinity(comparison.ours, votes, len(positions), settings.labels)
             total[:, positions] += rarity_affinity(shares, comparison.source.class_shares, settings.labels)
             sources[positions] += 1

@@ -1,6 +1,6 @@
 """The fitted model: a weighted sum of experts' scores, and the cross-validation that chose the weights."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -55,9 +55,11 @@ class Outcome:
     validation: Validation | None
 
 
-def blend_name(target: Target, variant: str) -> str:
-    """Its key among the constants. `variant` is "alone", "together" or "unlabelled"."""
-    return f"{'classes' if isinstance(target, ClassTarget) else 'numbers'}_{variant}"
+def blend_name(target: Target, experts: Collection[str]) -> str:
+    """The key among the constants of a blend of these experts. Without a network, the others weigh more."""
+    uses = {"labels": len(target) > 0, "effects": "effects" in experts, "network": "network" in experts}
+    task = "classes" if isinstance(target, ClassTarget) else "numbers"
+    return "+".join([task, *(name for name, used in uses.items() if used)])
 
 
 def fit_with_labels(
@@ -78,9 +80,9 @@ def fit_with_labels(
         )
     held_out = {name: folds.held_out(learner) for name, learner in learners.items()}
 
-    def blend(variant: str, familiarity: float) -> Blend:
-        expected = Situation.of(target, familiarity).expected(
-            constants.blends[blend_name(target, variant)], held_out
+    def blend(sameness: float) -> Blend:
+        expected = Situation.of(target, sameness).expected(
+            constants.blends[blend_name(target, held_out)], held_out
         )
         return Blend.most_probable(held_out, folds.target, expected, settings)
 
@@ -88,7 +90,7 @@ def fit_with_labels(
         validation = Validation(folds.target, chosen.scores(held_out) + offsets)
         return Outcome(Model.of(learners, chosen.weights, offsets), gain, validation)
 
-    alone = blend("alone", 0.0)
+    alone = blend(0.0)
     if not transferred.learners:
         return outcome(alone, nothing)
     learners |= transferred.learners
@@ -96,7 +98,7 @@ def fit_with_labels(
         held_out[name] = folds.held_out(learner)
         if name in ALIGNED_BY_LABELS and isinstance(folds.target, ClassTarget):
             held_out[name] -= transferred.optimism * folds.target.indicators
-    together = blend("together", transferred.familiarity)
+    together = blend(transferred.sameness)
     belief = belief_in_prior(together, alone, settings)
     used = belief > settings.least_belief
     # A prior that is turned down keeps its weights, so that the gain tells what it would have done.
@@ -112,9 +114,9 @@ def fit_without_labels(
 ) -> Outcome:
     """`shares` are the classes' frequencies, which the predictions for the site's rows then have."""
     target = panel.site.target
-    situation = Situation.of(target, transferred.familiarity)
-    weights = situation.expected(constants.blends[blend_name(target, "unlabelled")], transferred.learners)
-    model = Model.of(transferred.learners, weights, np.zeros(target.outputs))
+    learners, situation = transferred.learners, Situation.of(target, transferred.sameness)
+    weights = situation.expected(constants.blends[blend_name(target, learners)], learners) if learners else {}
+    model = Model.of(learners, weights, np.zeros(target.outputs))
     if shares is not None:
         model = replace(model, offsets=_offsets_for(model.scores(panel.site.pool[:CENTRED_ROWS]), shares))
     return Outcome(model, TransferGain.unknown(used=bool(model.experts)), None)

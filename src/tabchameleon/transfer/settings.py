@@ -93,20 +93,18 @@ class JointSettings(Settings):
 class EffectSettings(Settings):
     """The effects expert. docs/method.md has the equations."""
 
-    independent: PositiveFloat = 0.15
+    independent: PositiveFloat = 0.08
     """The prior variance that columns explain each on its own."""
     correlated: NonNegativeFloat = 0.35
     """And along the directions in which they vary together."""
-    curve_share: NonNegativeFloat = 0.1
+    curve_share: NonNegativeFloat = 0.03
     """The prior variance of a column's first curve, as a share of its slope's."""
     vote_floor: PositiveFloat = 0.01
     vote_variance: NonNegativeFloat = 0.04
     """Votes of total weight W have the variance `vote_floor` + `vote_variance` / W."""
-    curve_vote: PositiveFloat = 0.3
-    """Votes on curves, which are smaller, have this share of that variance."""
     adaptive: NonNegativeFloat = 1.0
     """A curve's prior variance grows by this much of its squared vote, beyond noise."""
-    widening: NonNegativeFloat = 0.25
+    widening: NonNegativeFloat = 0.15
     """The share of the prior variance that no vote can remove."""
     strength_variance: NonNegativeFloat = 0.09
     """Of the factor by which all effects are stronger or weaker at the new site."""
@@ -137,6 +135,8 @@ class NetworkTraining(Settings):
     """The log-likelihood over guessing, on all held-out rows, that is more than luck."""
     maps: PositiveInt = 12
     """Its predictions are averaged over this many column maps."""
+    least_belief: Share = 0.25
+    """A sampled match is dropped if the learned matcher gives it less than this share of its probability."""
     smoothing: PositiveFloat = 0.01
     """The share of a uniform distribution in each prediction, so that the labelled rows can overrule it."""
 
@@ -166,16 +166,16 @@ class KernelSettings(Settings):
 
 
 class BlendSettings(Settings):
-    spread: PositiveFloat = 0.3
+    spread: PositiveFloat = 0.2
     """How far held-out rows may move an expert's weight: by this, plus `relative_spread` of its mean."""
-    relative_spread: NonNegativeFloat = 0.2
-    prior_odds: float = 2.0
+    relative_spread: NonNegativeFloat = 0.3
+    prior_odds: float = 4.0
     """Log odds, before the labels are seen, that the prior is of use."""
     temper: NonNegativeFloat = 0.8
     """The weight of the held-out evidence for that: folds share their training rows."""
     least_belief: Share = 0.2
     """A prior that is believed less is not used."""
-    imagined_rows: PositiveFloat = 1.0
+    imagined_rows: PositiveFloat = 0.5
     """Of each class, when its frequency is estimated."""
 
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
+from rapidfuzz import fuzz
 from rapidfuzz.distance import Indel, Prefix
 from rapidfuzz.process import cdist
 
@@ -77,7 +78,14 @@ def similarity(ours: Sequence[str], theirs: Sequence[str]) -> Array:
     alike = cdist(a, b, scorer=Indel.normalized_similarity, score_cutoff=ALIKE, dtype=np.float32)
     shorter = np.minimum.outer([len(word) for word in a], [len(word) for word in b])
     begins = cdist(a, b, scorer=Prefix.similarity) == shorter
-    alike = np.maximum(alike, np.float32(0.85) * begins)
+    # "college" in "college graduate", but neither in "no college".
+    within = cdist(a, b, scorer=fuzz.token_set_ratio, score_cutoff=100) > 0
+    alike = np.maximum(alike, np.maximum(np.float32(0.85) * begins, np.float32(0.75) * within))
+    negated = np.not_equal.outer(*([_is_negated(word) for word in side] for side in (a, b)))
     # Numbers that look alike are not alike.
     has_digit = np.logical_or.outer(*([any(map(str.isdigit, word)) for word in side] for side in (a, b)))
-    return np.asarray(np.where(has_digit & (alike < 1), 0, alike))
+    return np.asarray(np.where((has_digit | negated) & (alike < 1), 0, alike))
+
+
+def _is_negated(word: str) -> bool:
+    return word.startswith("<") or (" " in word and word.split()[0] in NEGATIONS)

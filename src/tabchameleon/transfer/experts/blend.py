@@ -24,19 +24,19 @@ Scores = Mapping[str, Array]
 class Situation:
     """Three shares on which the expected weights depend. Constants are fitted at their eight corners."""
 
-    familiarity: float  # of the columns, that a source has as they stand
+    sameness: float  # see `SourceMatch.sameness`
     size: float
     many_classes: float
 
     @classmethod
-    def of(cls, target: Target, familiarity: float) -> Self:
+    def of(cls, target: Target, sameness: float) -> Self:
         classes = max(target.outputs, 2)
-        return cls(familiarity, len(target) / (len(target) + HALF_SIZE * classes), 1 - 2 / classes)
+        return cls(sameness, len(target) / (len(target) + HALF_SIZE * classes), 1 - 2 / classes)
 
     @property
     def corners(self) -> Array:
         """[8]: the weights of trilinear interpolation."""
-        sides = [(1 - share, share) for share in (self.familiarity, self.size, self.many_classes)]
+        sides = [(1 - share, share) for share in (self.sameness, self.size, self.many_classes)]
         return np.array([a * b * c for a, b, c in itertools.product(*sides)])
 
     def expected(self, constants: Mapping[str, list[float]], experts: Collection[str]) -> dict[str, float]:

@@ -62,7 +62,7 @@ class Tally:
         for vote in votes:
             if vote.column in place:
                 block, span = place[vote.column]
-                weight = vote.probability * vote.rows / (vote.rows + HALF_WEIGHT_ROWS)
+                weight = vote.probability * vote.paired * vote.rows / (vote.rows + HALF_WEIGHT_ROWS)
                 effects[span] += weight * (block.basis.T * block.summary.shares) @ vote.effects
                 weights[span] += weight
         return cls(effects / weights[:, None].clip(1e-12), weights)
@@ -82,7 +82,6 @@ class Belief:
         curved = np.concatenate([block.curved for block in design.blocks])
         voted = np.flatnonzero((tally.weights > 0) & (s.diagonal() > 0))
         noise = (settings.vote_floor + settings.vote_variance / tally.weights[voted]) * s.diagonal()[voted]
-        noise *= np.where(curved[voted], settings.curve_vote, 1)
 
         # (4) K, with more room for the curves whose votes stand out.
         root = np.sqrt(shares)

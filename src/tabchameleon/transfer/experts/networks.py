@@ -1,6 +1,6 @@
 """The network expert: the sources' own classifiers, averaged over several likely column maps."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
@@ -8,13 +8,9 @@ import numpy as np
 from scipy.special import softmax
 
 from tabchameleon.records import Array
-from tabchameleon.transfer.matching.comparison import JointMaps
 from tabchameleon.transfer.matching.joint.candidates import Candidate
-from tabchameleon.transfer.matching.joint.particles import thin
 from tabchameleon.transfer.network import Network, forward
 
-MAX_CANDIDATES = 200
-"""Maps x columns, which the time to predict a row follows. A wide table gets fewer maps, but at least 3."""
 MANY_LEVELS = 12
 """A column with more is looked up in the first layer, and not expanded into indicators."""
 
@@ -30,25 +26,14 @@ class MappedNetwork:
 
     @classmethod
     def of(
-        cls,
-        part: int,
-        network: Network,
-        joint: JointMaps,
-        classes: Array,
-        most: int,
-        rng: np.random.Generator,
+        cls, part: int, network: Network, maps: list[list[Candidate]], probabilities: Array, classes: Array
     ) -> Self:
-        posterior = joint.posterior
-        likely = np.flatnonzero(posterior.probabilities > 0.01 * posterior.probabilities.max())
-        size = min(most, max(3, MAX_CANDIDATES // len(joint.columns)))
-        kept, probabilities = thin(posterior.probabilities[likely], size, rng)
-        picks = posterior.maps[likely[kept]]
-        used = [(j, pick) for j, column in enumerate(picks.T.tolist()) for pick in sorted(set(column) - {-1})]
-        maps = np.array([picks[:, j] == pick for j, pick in used], bool).reshape(len(used), len(picks)).T
-        candidates = [
-            replace(posterior.candidates[j].one(j, pick), column=int(joint.columns[j])) for j, pick in used
-        ]
-        return cls(part, network, candidates, maps, probabilities, classes)
+        merged: dict[frozenset[Candidate], float] = {}
+        for members, probability in zip(maps, probabilities.tolist(), strict=True):
+            merged[frozenset(members)] = merged.get(frozenset(members), 0) + probability
+        candidates = list(dict.fromkeys(candidate for members in maps for candidate in members))
+        used = np.array([[candidate in members for candidate in candidates] for members in merged], bool)
+        return cls(part, network, candidates, used, np.array(list(merged.values())), classes)
 
     def predict(self, values: Array) -> Array:
         """Probabilities [rows, C], as if the classes were equally frequent."""

@@ -11,6 +11,7 @@ from tabchameleon.transfer.alignment import Alignment, SourceMatch
 from tabchameleon.transfer.experts.effects import Belief, EffectsLearner, Tally
 from tabchameleon.transfer.experts.features import Design
 from tabchameleon.transfer.experts.kernels import KernelLearner, Scaler
+from tabchameleon.transfer.experts.network_maps import network_maps
 from tabchameleon.transfer.experts.networks import MappedNetwork, NetworkExpert, NetworkLearner
 from tabchameleon.transfer.experts.protocol import Learner
 from tabchameleon.transfer.matching.votes import Vote
@@ -22,14 +23,14 @@ from tabchameleon.transfer.targets import ClassTarget
 SCALED_ROWS = 5000
 LEAST_VOTE = 0.2
 """With less probability than this in all votes together, the sources have nothing to say."""
-RELATIVE_FAMILIARITY = 0.3
+RELATIVE_FAMILIARITY = 0.1
 """A network is left out if its source is less familiar than this share of the most familiar one."""
 
 
 @dataclass(frozen=True)
 class Transferred:
     learners: dict[str, Learner]
-    familiarity: float
+    sameness: float  # of the most alike source
     optimism: float  # the log-likelihood that a row gains because its own label helped to align the site
 
 
@@ -54,7 +55,7 @@ class Panel:
         learners: dict[str, Learner] = {}
         votes = [vote for source in alignment.sources for vote in source.votes()]
         network, sources = self._network(alignment, rng)
-        if network is None and sum(vote.probability for vote in votes) < LEAST_VOTE:
+        if network is None and sum(vote.probability * vote.paired for vote in votes) < LEAST_VOTE:
             return Transferred({}, 0.0, 0.0)
         learners["effects"] = self._effects(votes, _borrowed_correlations(alignment))
         if labelled:
@@ -74,7 +75,11 @@ class Panel:
         optimisms = [
             source.comparison.joint.posterior.optimism for source in sources if source.comparison.joint
         ]
-        return Transferred(learners, sources[0].familiarity, optimism + float(network.weights @ optimisms))
+        return Transferred(
+            learners,
+            max(source.sameness for source in sources),
+            optimism + float(network.weights @ optimisms),
+        )
 
     def _effects(self, votes: list[Vote], borrowed: Array) -> EffectsLearner:
         settings, site = self.settings.effects, self.site
@@ -87,10 +92,7 @@ class Panel:
         """[columns]: the spread of the latent target that each one explains at the sources."""
         explained, weights = np.zeros((2, len(self.summary.columns)))
         for vote in votes:
-            shares = self.summary.columns[vote.column].shares
-            explained[vote.column] += (
-                vote.probability * (shares @ (vote.effects - shares @ vote.effects) ** 2).mean()
-            )
+            explained[vote.column] += vote.probability * vote.explained
             weights[vote.column] += vote.probability
         return np.asarray(np.sqrt(explained / np.maximum(weights, 1)))
 
@@ -118,7 +120,7 @@ class Panel:
                 and (not sources or source.familiarity > RELATIVE_FAMILIARITY * sources[0].familiarity)
             ):
                 member = MappedNetwork.of(
-                    part, network, joint, source.classes, self.settings.network.maps, rng
+                    part, network, *network_maps(source, self.settings.network, rng), source.classes
                 )
                 if member.candidates and source.probabilities.sum() >= LEAST_VOTE:
                     members.append(member)

@@ -156,10 +156,10 @@ class Comparison:
             return self.imposed.conversions[j]
         return infer_conversion(self.ours.columns[j], self.source.summary.columns[k], self._recoding(j, k))
 
-    def votes(self, posterior: PairPosterior) -> list[Vote]:
+    def votes(self, probabilities: Array) -> list[Vote]:
         if not self.source.informative:
             return []
-        return cast_votes(self.ours, self.source.summary, posterior.matrix, self.conversion)
+        return cast_votes(self.ours, self.source.summary, probabilities, self.conversion)
 
     def _weighed(self, features: Features, constants: Constants, stage: str) -> dict[str, Array]:
         return weigh(features, constants.pairs[f"{stage}_encoded" if self.settings.match.encoder else stage])

@@ -88,9 +88,7 @@ def carry(ours: ColumnSummary, theirs: ColumnSummary, conversion: Conversion) ->
             return np.asarray(np.eye(len(theirs.values))[nearest])
         codes = dict(conversion.codes)
         translated = [codes.get(word, "" if codes else word).casefold() for word in ours.words]
-        return np.asarray(
-            np.array(translated)[:, None] == np.array([word.casefold() for word in theirs.words])
-        )
+        return np.equal.outer(translated, [word.casefold() for word in theirs.words]).astype(np.float64)
     if ours.positions is None or theirs.positions is None:
         return None
     # By rank, even in one unit: an effect is how a column bears on the target within its own site.
@@ -113,7 +111,7 @@ def _paired_words(ours: ColumnSummary, theirs: ColumnSummary) -> dict[str, str]:
     if _is_answer(ours) and _is_answer(theirs):
         in_order = ([column.words[i] for i in np.argsort(column.scores)] for column in (ours, theirs))
         return dict(zip(*in_order, strict=True))
-    best = alike.argmax(axis=1)
+    best = (alike + 0.01 * theirs.shares).argmax(axis=1)  # of equals, the most frequent
     # "female" is not "male" if "male" is there too.
     paired = (alike.max(axis=1) > 0) & (alike.max(axis=1) >= alike.max(axis=0)[best] - 0.1)
     if max(ours.shares @ paired, theirs.shares[np.unique(best[paired])].sum()) < 0.5:

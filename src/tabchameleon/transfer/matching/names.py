@@ -94,7 +94,7 @@ def name_evidence(ours: Summary, theirs: Summary, pairs: Pairs) -> Features:
 
 
 _FEATURES = (
-    *("equal", "letters", "most_letters", "contains", "same_start", "abbreviates", "initials"),
+    *("equal", "letters", "most_letters", "contains", "same_start", "abbreviates", "contracts", "initials"),
     *("tokens_of_one", "tokens_of_both", "all_tokens_of_one", "other_number"),
 )
 
@@ -113,6 +113,7 @@ def _compare(ours: list[str], theirs: list[str], pairs: Pairs) -> Features:
         return a[pairs.ours], b[pairs.theirs]
 
     a, b = paired("".join)
+    last_a, last_b = paired(lambda split: "".join(split)[-1:])
     initials_a, initials_b = paired(lambda split: "".join(token[0] for token in split) if split[1:] else "?")
     digits_a, digits_b = paired(lambda split: " ".join(t for t in split if not t[0].isalpha()))
     length_a, length_b = (np.array([len("".join(split)) for split in side]) for side in (split_a, split_b))
@@ -126,11 +127,13 @@ def _compare(ours: list[str], theirs: list[str], pairs: Pairs) -> Features:
     of_ours, of_theirs = _token_coverage(split_a, split_b, pairs)
     return {
         "equal": in_order & (shorter == longer),
-        "letters": letters,
-        "most_letters": (2 * letters - 1).clip(0),
+        # Letters in common are mostly chance, as in two words that end alike, unless more is shared.
+        "letters": letters * np.where((start > 0) | (of_ours > 0) | contains, 1, 0.5),
+        "most_letters": (2 * letters - 1).clip(0) * (start > 0),
         "contains": contains,
         "same_start": (start.clip(0, 5) / 5) * (start >= 2),
         "abbreviates": in_order & (start > 0) & (shorter >= 2),
+        "contracts": in_order & (start > 0) & (last_a == last_b) & (shorter >= 2) & (longer <= 2.5 * shorter),
         "initials": (a == initials_b) | (b == initials_a),
         "tokens_of_one": np.maximum(of_ours, of_theirs),
         "tokens_of_both": np.minimum(of_ours, of_theirs),
@@ -174,7 +177,7 @@ def _token_similarity(ours: list[str], theirs: list[str]) -> Array:
     conditions = {
         1.0: (2 * common == total) & (shorter > 0),
         0.9: words & (start == shorter) & (shorter >= 3),
-        0.8: words & ((2 * common >= 0.8 * total) | (start >= 4)),
+        0.8: words & (((2 * common >= 0.8 * total) & (start > 0)) | (start >= 4)),
         0.7: words & (common == shorter) & (start > 0) & (shorter >= 2),
     }
     return np.select(list(conditions.values()), np.array(list(conditions), np.float32), np.float32(0))

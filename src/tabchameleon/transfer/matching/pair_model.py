@@ -6,6 +6,7 @@ This is the paper's reordering training carried to real tables: the weights are 
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -79,7 +80,7 @@ class PairPosterior:
         log_odds = np.sum(list(evidence.values()), axis=0) + imposed
         return cls(pairs, evidence, expit(log_odds + pairs.competition(log_odds)))
 
-    @property
+    @cached_property
     def matrix(self) -> Array:
         return self.pairs.matrix(self.probabilities)
 

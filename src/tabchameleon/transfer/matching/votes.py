@@ -7,9 +7,9 @@ import numpy as np
 
 from tabchameleon.records import Array
 from tabchameleon.transfer.matching.conversions import Conversion, carry
-from tabchameleon.transfer.summary import Summary
+from tabchameleon.transfer.summary import ColumnSummary, Summary
 
-LEAST_PROBABILITY = 0.04
+LEAST_PROBABILITY = 0.08
 VOTES_A_COLUMN = 3
 """From one source."""
 
@@ -20,6 +20,8 @@ class Vote:
     probability: float
     effects: Array  # [the new column's bins, outputs]
     rows: int  # that the source measured them on
+    paired: float  # the share of the contrasts between our rows whose values both have a counterpart
+    explained: float  # the variance of the latent target that the source's column explains
 
 
 def cast_votes(
@@ -33,6 +35,21 @@ def cast_votes(
         for k in own[np.argsort(-probabilities[j, own], kind="stable")[:VOTES_A_COLUMN]].tolist():
             source = theirs.columns[k]
             carried = carry(ours.columns[j], source, conversion(j, k))
-            if carried is not None:
-                votes.append(Vote(j, float(probabilities[j, k]), carried @ source.effects, source.rows))
+            if carried is None:
+                carried = np.zeros((len(ours.columns[j].values), len(source.values)))
+            votes.append(_vote(j, float(probabilities[j, k]), ours.columns[j], source, carried))
     return votes
+
+
+def _vote(j: int, probability: float, ours: ColumnSummary, theirs: ColumnSummary, carried: Array) -> Vote:
+    effects, paired, left = carried @ theirs.effects, carried.any(axis=1), ~carried.any(axis=0)
+    if paired.any() and left.any():  # our other categories together are, if anything, their other ones
+        effects[~paired] = np.average(theirs.effects[left], axis=0, weights=theirs.shares[left])
+    elif paired.any():
+        effects[~paired] = np.average(effects[paired], axis=0, weights=ours.shares[paired])
+    # Each bin's mean is noisy, and would explain something by chance.
+    explained = float((theirs.shares @ theirs.effects**2).mean()) - 2 * len(theirs.values) / max(
+        theirs.rows, 1
+    )
+    explained = max(explained, float((theirs.slopes**2).mean()))
+    return Vote(j, probability, effects, theirs.rows, float(ours.shares @ paired) ** 2, explained)
