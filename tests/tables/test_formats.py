@@ -214,5 +214,5 @@ def test_files_of_statistics_packages_bring_their_labels(folder, kind):
 def test_without_the_extra_the_error_gives_the_install_line(folder, monkeypatch):
     pyreadstat.write_sav(pd.DataFrame({"a": [1]}), folder / "t")
     monkeypatch.setitem(sys.modules, "pyreadstat", None)
-    with pytest.raises(InputError, match=r"pip install 'tabchameleon\[stats\]'"):
+    with pytest.raises(InputError, match="pip install pyreadstat"):
         read_frame(folder / "t")

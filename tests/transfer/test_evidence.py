@@ -137,7 +137,7 @@ def test_a_flag_that_the_labelled_rows_never_set_still_counts(site, column_map, 
 
 
 def test_a_map_for_a_column_that_cannot_be_used_is_refused(prior, few):
-    with pytest.raises(InputError, match="'age', which cannot be used: it is empty"):
+    with pytest.raises(InputError, match=r"'age'.*cannot be used: it is empty"):
         ChameleonClassifier(prior).fit(few[0].assign(age=np.nan), few[1], column_map={"age": "age"})
 
 

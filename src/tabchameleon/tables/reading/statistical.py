@@ -28,7 +28,7 @@ def read_statistical(stream: IO[bytes], reader: str, request: Request) -> tuple[
         import pyreadstat
     except ImportError:
         raise InputError(
-            f"{request.path} is an SPSS, Stata or SAS file. It needs the extra `stats`: pip install pyreadstat"
+            f"{request.path} is an SPSS, Stata or SAS file. Add the extra `stats`: pip install pyreadstat"
         ) from None
     read = getattr(pyreadstat, reader)
     try:
