@@ -20,9 +20,9 @@ LEAST_MAP = 0.01
 
 
 def network_maps(
-    source: SourceMatch, settings: NetworkTraining, rng: np.random.Generator
+    source: SourceMatch, pool: Array, settings: NetworkTraining, rng: np.random.Generator
 ) -> tuple[list[list[Candidate]], Array]:
-    """Maps and their probabilities. A candidate has the site's column and the network's."""
+    """Maps and their probabilities. A candidate has the site's column and the network's. `pool` is all rows."""
     joint, network = source.comparison.joint, source.comparison.source.network
     theirs = source.comparison.source.summary
     assert joint
@@ -42,6 +42,7 @@ def network_maps(
         (j, k) for j, k in enumerate(best.tolist()) if learned[j, k] > 0.5 and learned[:, k].argmax() == j
     ]
     missed = cache(lambda j, k: _by_summaries(source, j, k, network.columns[k]))
+    completed = cache(lambda candidate: _with_unseen_words(source, candidate, pool, network.columns))
     maps = []
     for picks in posterior.maps[likely[kept]].tolist():
         sampled = (posterior.candidates[j].one(j, pick) for j, pick in enumerate(picks) if pick >= 0)
@@ -50,8 +51,21 @@ def network_maps(
         ]
         columns, sources = {c.column for c in own}, {c.source for c in own}
         added = (missed(j, k) for j, k in sure if j not in columns and k not in sources)
-        maps.append([*own, *filter(None, added)])
+        maps.append([*map(completed, own), *filter(None, added)])
     return maps, probabilities
+
+
+def _with_unseen_words(source: SourceMatch, candidate: Candidate, pool: Array, columns: Array) -> Candidate:
+    """The joint matcher pairs the words that it meets. A revived column also has words that no row has."""
+    ours = source.comparison.ours.columns[candidate.column]
+    if candidate.kind != Kind.AS_IS or not ours.column.worded:
+        return candidate
+    theirs = source.comparison.source.summary.columns[columns[candidate.source]].column
+    table = dict(zip(candidate.keys, candidate.values, strict=True))
+    for key in np.setdiff1d(ours.values, pool[:, candidate.column]).tolist():
+        table[key] = float(theirs.encode(np.array([ours.word(key)], object))[0][0])
+    keys = tuple(sorted(key for key, value in table.items() if not np.isnan(value)))
+    return replace(candidate, keys=keys, values=tuple(table[key] for key in keys))
 
 
 def _by_summaries(source: SourceMatch, j: int, k: int, own_k: int) -> Candidate | None:

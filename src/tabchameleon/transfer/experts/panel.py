@@ -120,7 +120,10 @@ class Panel:
                 and (not sources or source.familiarity > RELATIVE_FAMILIARITY * sources[0].familiarity)
             ):
                 member = MappedNetwork.of(
-                    part, network, *network_maps(source, self.settings.network, rng), source.classes
+                    part,
+                    network,
+                    *network_maps(source, self.site.pool, self.settings.network, rng),
+                    source.classes,
                 )
                 if member.candidates and source.probabilities.sum() >= LEAST_VOTE:
                     members.append(member)
