@@ -9,8 +9,11 @@ from tabchameleon.cli.compare import compare
 from tabchameleon.cli.evaluate import evaluate
 from tabchameleon.cli.harmonise import harmonise
 from tabchameleon.cli.init import init
+from tabchameleon.cli.inspect import inspect
 from tabchameleon.cli.learn import learn
 from tabchameleon.cli.predict import predict
+from tabchameleon.cli.score import score
+from tabchameleon.cli.suggest import suggest
 from tabchameleon.cli.validate import validate
 from tabchameleon.endings import plain_endings
 
@@ -23,7 +26,10 @@ app = typer.Typer(
 app.command()(learn)
 app.command()(adapt)
 app.command()(predict)
+app.command()(score)
+app.command()(suggest)
 app.command()(harmonise)
+app.command()(inspect)
 app.command()(validate)
 app.command()(evaluate)
 app.command()(compare)

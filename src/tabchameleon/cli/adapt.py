@@ -7,7 +7,15 @@ from typing import Annotated
 import typer
 
 from tabchameleon.cli import options
-from tabchameleon.cli.common import Encoding, NoHeader, blaming, check_outputs, plain_warnings, tell
+from tabchameleon.cli.common import (
+    Encoding,
+    NoHeader,
+    blaming,
+    check_outputs,
+    overhear_warnings,
+    plain_warnings,
+    tell,
+)
 from tabchameleon.errors import InputError
 
 
@@ -46,21 +54,26 @@ def adapt(
             metavar="P", help="A class's share, as \"sick -> 0.1\". 0.1 alone is the later class's."
         ),
     ] = None,
+    report: Annotated[
+        Path | None, typer.Option(metavar="PAGE.html", help="Write a page for whoever signs the model off.")
+    ] = None,
     encoder: options.Encoder = None,
     encoding: Encoding = None,
 ) -> None:
-    """Adapt a prior to a new site. Prints the column map, and whether transfer helped."""
+    """Adapt a prior to a new site. Prints the column map, whether transfer helped, and the performance."""
     if no_labels == (target is not None):
         raise InputError("Give either --target and the column of labels, or --no-labels.")
     label_map, shares = options.label_pairs(labels), _prevalence(prevalence)
-    check_outputs([out, map_out], [prior, labelled, unlabelled, map_in, dictionary])
+    check_outputs([out, map_out, report], [prior, labelled, unlabelled, map_in, dictionary])
     from tabchameleon.cli.column_map import map_csv, map_lines, read_map
     from tabchameleon.cli.written_maps import site_map
     from tabchameleon.files import replacing, write_atomically
     from tabchameleon.tables.reading.read import read_table
     from tabchameleon.tables.reading.rows import read_rows_like
     from tabchameleon.transfer import ChameleonClassifier, ChameleonRegressor, Prior
+    from tabchameleon.transfer.report.page import report_page
 
+    heard = overhear_warnings()
     learned, header = Prior.load(prior), not no_header
     task = learned.task if task == "auto" else task
     table = read_table(labelled, target, header, encoding=encoding, numeric_target=task == "regression")
@@ -85,9 +98,17 @@ def adapt(
         model.save(scratch)
         if map_out:
             write_atomically(map_out, map_csv(site_map(model, table, chosen)))
+        if report:
+            inputs = {"Model": out, "Prior": prior, "Rows": labelled, "Target": target}
+            inputs |= {"More rows": unlabelled, "Map": map_in, "Dictionary": dictionary}
+            inputs |= {"Prevalence": prevalence, "Encoder": encoder}
+            page = report_page(model, f"Model report: {out.name}", inputs, [*heard, *warned])
+            write_atomically(report, page)
     notes = [note for note in model.notes_ if note not in warned]
-    written = f"Wrote {out}{f' and {map_out}' if map_out else ''}."
-    print(*map_lines(model.alignment_), "", *notes, model.transfer_gain_, written, sep="\n", flush=True)
+    *others, last = (str(path) for path in (out, map_out, report) if path)
+    written = f"Wrote {', '.join(others)}{' and ' * bool(others)}{last}."
+    verdicts = [model.transfer_gain_, model.performance_]
+    print(*map_lines(model.alignment_), "", *notes, *verdicts, written, sep="\n", flush=True)
     for warning in warned:
         tell(f"Warning: {warning}")
 

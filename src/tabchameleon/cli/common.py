@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -39,6 +39,18 @@ def plain_warnings(topic: Callable[[str], str] = str) -> Iterator[None]:
         warnings.simplefilter("always", UserWarning)
         warnings.showwarning = show
         yield
+
+
+def overhear_warnings() -> list[str]:
+    """A list that gains each warning shown from now on, until the enclosing `plain_warnings` ends."""
+    heard, show = list[str](), warnings.showwarning
+
+    def note(message: Warning | str, *details: Any, **more: Any) -> None:
+        heard.append(str(message))
+        show(message, *details, **more)
+
+    warnings.showwarning = note
+    return heard
 
 
 @contextmanager

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from tabchameleon.cli.common import Encoding, NoHeader, check_outputs, plain_warnings, tell
+from tabchameleon.cli.threshold import ThresholdOption
 from tabchameleon.files import replacing
 
 
@@ -19,17 +20,23 @@ def predict(
         Path, typer.Option(metavar="FILE", help="The CSV file to write, or - for standard output.")
     ],
     no_header: NoHeader = False,
+    keep: Annotated[
+        list[str] | None,
+        typer.Option(metavar="COL", help="A column to copy as it is, such as an id; repeat it for more."),
+    ] = None,
+    threshold: ThresholdOption = None,
     encoding: Encoding = None,
 ) -> None:
     """Predict each row's class with every class's probability, or its number with a 90% interval."""
-    from tabchameleon.cli.predictions import write_predictions
+    from tabchameleon.cli.predictions import Job, write_predictions
 
+    job = Job(model, rows, not no_header, encoding, keep or [], threshold)
     if str(out) == "-":
-        count = write_predictions(model, rows, not no_header, encoding, sys.stdout.buffer)
+        count = write_predictions(job, sys.stdout.buffer)
     else:
         check_outputs([out], [model, rows])
         with replacing(out) as scratch, scratch.open("wb") as file:
-            count = write_predictions(model, rows, not no_header, encoding, file)
+            count = write_predictions(job, file)
         tell(f"Wrote {out}. Rows predicted: {count:,}.")
     if not count:
         tell(f"Warning: {rows} has no rows.")

@@ -21,6 +21,8 @@ from tabchameleon.transfer.harmonising import harmonise
 from tabchameleon.transfer.importance import importance
 from tabchameleon.transfer.intervals import expected_numbers, interval
 from tabchameleon.transfer.prior import Prior
+from tabchameleon.transfer.quality.performance import Performance, performance
+from tabchameleon.transfer.quality.suggestion import suggest
 from tabchameleon.transfer.settings import TransferSettings
 from tabchameleon.transfer.targets import Task
 
@@ -46,6 +48,7 @@ class ChameleonEstimator(BaseEstimator):  # type: ignore[misc]
         `ignore` and `inferred`. Correct it and pass it back as `column_map`.
     importance_ : series by column: how far a prediction moves, on average, when the column gets another row's
         value. In probability, or in standard deviations of a numeric target. NaN for a model of format 1.
+    performance_ : `estimate`, `interval`, all `metrics`, and the `basis` that they rest on; print it.
     transfer_gain_ : `estimate`, `interval` and `used`; print it for a sentence.
     notes_ : sentences on columns that were left out, and on anything else worth a look.
     schema_ : how each column is read.
@@ -120,6 +123,23 @@ class ChameleonEstimator(BaseEstimator):  # type: ignore[misc]
         shared = harmonise(self._state(), RawTable.of(rows), type(self).__name__)
         return shared.set_axis(rows.index) if isinstance(rows, pd.DataFrame) else shared
 
+    @property
+    def performance_(self) -> Performance:
+        fitted = self._state()
+        if self._performance is None:
+            self._performance: Performance | None = performance(fitted, self.settings or TransferSettings())
+        return self._performance
+
+    @property
+    def fitted_(self) -> Fitted | FirstModel:
+        """Internal, for the commands: it may change with any release."""
+        return self._state()
+
+    def suggest(self, rows: Any, n: int = 20) -> Array:
+        """The positions of the `n` rows whose labels would teach the model most, the most useful first."""
+        settings = self.settings or TransferSettings()
+        return suggest(self._state(), RawTable.of(rows), n, settings.effects, type(self).__name__)
+
     def save(self, path: formats.FilePath) -> None:
         """Writes one file, which includes the prior and the labelled rows' values."""
         formats.write(path, formats.model_record(self._state()))
@@ -146,7 +166,8 @@ class ChameleonEstimator(BaseEstimator):  # type: ignore[misc]
 
     def _adopt(self, fitted: Fitted | FirstModel) -> Self:
         findings = fitted.findings
-        self._fitted, self._alignment, self._importance = fitted, None, None
+        self._fitted = fitted
+        self._alignment = self._importance = self._performance = None
         self.transfer_gain_, self.notes_ = findings.gain, findings.notes
         self.schema_: Schema = findings.raw_schema
         if findings.task == "classification":

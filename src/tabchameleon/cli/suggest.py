@@ -1,0 +1,69 @@
+"""`chameleon suggest`."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from tabchameleon.cli.common import Encoding, NoHeader, blaming, check_outputs, plain_warnings, tell
+from tabchameleon.errors import InputError
+from tabchameleon.files import write_atomically
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@plain_warnings()
+def suggest(
+    model: Annotated[Path, typer.Argument(help="A file from `chameleon adapt`, with labels or without.")],
+    rows: Annotated[Path, typer.Argument(help="Rows of the new site that could be labelled.")],
+    out: Annotated[
+        Path, typer.Option(metavar="FILE", help="The CSV file to write, or - for standard output.")
+    ],
+    n: Annotated[int, typer.Option("-n", help="How many rows.")] = 20,
+    no_header: NoHeader = False,
+    encoding: Encoding = None,
+) -> None:
+    """Write the rows that are most worth labelling, the most useful first, with all of their columns."""
+    from tabchameleon.cli.kept import csv_cells
+    from tabchameleon.tables.reading.read import read_chunks
+    from tabchameleon.tables.reading.request import Request
+    from tabchameleon.tables.reading.rows import read_rows
+    from tabchameleon.tables.spreadsheet import csv_text
+    from tabchameleon.transfer.estimators import load_model
+    from tabchameleon.transfer.quality.suggestion import MAX_CANDIDATES, check_count
+
+    check_count(n)
+    if str(out) != "-":
+        check_outputs([out], [model, rows])
+    loaded, header = load_model(model), not no_header
+    columns = loaded.schema_.columns
+    expected, worded = [str(c.name) for c in columns], [str(c.name) for c in columns if c.worded]
+    names = list(next(read_chunks(Request(rows, header, encoding, expected, worded=worded, streamed=True))))
+    candidates = _sample(read_rows(rows, columns, header, keep=names, encoding=encoding), MAX_CANDIDATES)
+    if candidates.empty:
+        raise InputError(f"{rows} has no rows to choose from.")
+    with blaming(model):
+        chosen = candidates.iloc[loaded.suggest(candidates.iloc[:, : len(columns)], n)]
+    cells = [csv_cells(column).to_pylist() for _, column in chosen.iloc[:, len(columns) :].items()]
+    lines = "".join(f"{','.join(row)}\n" for row in zip(*cells, strict=True))
+    text = (csv_text([names]) if header else "") + lines
+    if str(out) == "-":
+        typer.echo(text.encode(), nl=False)
+    else:
+        write_atomically(out, text.encode("utf-8" if text.isascii() else "utf-8-sig"))  # for Excel
+        tell(f"Wrote {out}. Rows to label: {len(chosen):,}.")
+
+
+def _sample(chunks: Iterable["pd.DataFrame"], size: int) -> "pd.DataFrame":
+    """At most `size` random rows, in the file's order. Memory does not grow with the file."""
+    import numpy as np
+    import pandas as pd
+
+    rng, kept, keys = np.random.default_rng(0), list[pd.DataFrame](), np.zeros(0)
+    for chunk in chunks:
+        keys = np.append(keys, rng.random(len(chunk)))
+        lowest = np.sort(np.argsort(keys)[:size])
+        kept, keys = [pd.concat([*kept, chunk], ignore_index=True).iloc[lowest]], keys[lowest]
+    return kept[0]

@@ -1,0 +1,85 @@
+"""A model's performance on labels that arrived after it was fitted."""
+
+import warnings
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from scipy.special import softmax
+
+from tabchameleon.errors import InputError
+from tabchameleon.records import Array
+from tabchameleon.tables.names import listed, quoted
+from tabchameleon.tables.schema import RawTable
+from tabchameleon.transfer.fitted import Fitted
+from tabchameleon.transfer.formats.v1 import FirstModel
+from tabchameleon.transfer.intervals import expected_numbers, interval
+from tabchameleon.transfer.matching.labels import find_label
+from tabchameleon.transfer.quality import metrics
+from tabchameleon.transfer.quality.labelled import are_labelled
+from tabchameleon.transfer.quality.performance import Performance, Threshold, of_classes
+from tabchameleon.transfer.site import Labels
+from tabchameleon.transfer.targets import spell_classes
+
+OPENING = "Performance, measured on"
+LEVEL = 0.9
+"""Of the intervals that `chameleon predict` writes."""
+
+
+def on_later_labels(
+    fitted: Fitted | FirstModel, X: Any, y: Any, label_map: Mapping[str, str], threshold: Threshold | None
+) -> Performance:
+    """Rows without a label are passed over."""
+    table, findings = RawTable.of(X), fitted.findings
+    labels = Labels.of(y, table.rows, findings.task)
+    scores = fitted.scores(table, "the model")[labels.present]
+    if isinstance(fitted, Fitted):
+        _warn_of_training_rows(fitted, table, labels.present)
+    if labels.classes is None:
+        assert isinstance(fitted, Fitted)
+        if label_map:
+            raise InputError("A numeric target has no labels to pair. Leave --labels out.")
+        return _of_numbers(fitted, scores[:, 0], labels.known)
+    classes = spell_classes(findings.classes)
+    positions = _positions(spell_classes(labels.classes), classes, label_map)[labels.known]
+    if positions.min() == positions.max():
+        warnings.warn("These rows have one class, so there is no AUC.", stacklevel=2)
+    return of_classes("later labels", OPENING, classes, softmax(scores, axis=1), positions, threshold)
+
+
+def _positions(labels: list[str], classes: list[str], label_map: Mapping[str, str]) -> Array:
+    positions = []
+    for label in labels:
+        try:
+            positions.append(find_label(label_map.get(label, label), classes, ""))
+        except InputError:
+            raise InputError(
+                f"The label {quoted(label_map.get(label, label))} is none of the model's classes, "
+                f'{listed(classes)}. Pair the labels with --labels "{label[:60]} -> ...".'
+            ) from None
+    return np.array(positions)
+
+
+def _of_numbers(fitted: Fitted, scores: Array, truth: Array) -> Performance:
+    transform, validation = fitted.transform, fitted.validation
+    if len(truth) < metrics.LEAST_CORRELATED or np.ptp(truth) == 0:
+        raise InputError(f"Measuring takes at least {metrics.LEAST_CORRELATED} labels, which must differ.")
+    found = metrics.of_numbers(expected_numbers(scores, transform, validation), truth, bool(validation))
+    remarks = {"spearman": "a model without labels has no units, so only its order is measured"}
+    if validation:
+        low, high = interval(scores, transform, validation, LEVEL).T
+        found["coverage"] = metrics.proportion(float(np.mean((low <= truth) & (truth <= high))), len(truth))
+        remarks = {}
+    statement = f"{OPENING} {len(truth):,} labelled rows:"
+    return Performance("later labels", statement, found, len(truth), remarks=remarks)
+
+
+def _warn_of_training_rows(fitted: Fitted, table: RawTable, scored: Array) -> None:
+    """A few rows may be equal by chance. Nearly all of the model's are not."""
+    blocks = fitted.findings.schema.encode_in_blocks(fitted.findings.mapped(table), warn=False)
+    if are_labelled(fitted, np.vstack(list(blocks))[scored]):
+        warnings.warn(
+            "These rows seem to include those that the model was adapted on, which flatters it. "
+            "Score other rows.",
+            stacklevel=3,
+        )

@@ -1,0 +1,119 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import ndtr
+from scipy.stats import spearmanr
+from sklearn.metrics import roc_auc_score
+
+from tabchameleon import ChameleonClassifier, ChameleonRegressor, Prior
+from tabchameleon.errors import InputError
+from tabchameleon.transfer.quality import metrics
+
+
+def covers(found, truth):
+    return found.low <= truth <= found.high
+
+
+@pytest.mark.parametrize(("gap", "sick"), [(0.0, 10), (1.0, 3), (3.0, 10)])
+def test_the_auc_is_scikit_learns_and_its_interval_covers_with_20_rows(gap, sick):
+    rng, members, covered = np.random.default_rng(0), np.arange(20) < sick, []
+    for _ in range(200):
+        scores = rng.normal(size=20) + gap * members
+        found = metrics.auc([(scores, members), (-scores, ~members)])
+        covered.append(covers(found, ndtr(gap / 2**0.5)))
+    assert found.estimate == pytest.approx(roc_auc_score(members, scores))
+    assert np.mean(covered) > 0.9
+
+
+def test_rows_in_perfect_order_do_not_make_certain():
+    order, members = np.arange(6.0), np.arange(6) > 2
+    assert 0.3 < metrics.auc([(order, members), (-order, ~members)]).low < 0.7
+    assert metrics.auc([(-order, members), (order, ~members)]).high > 0.3
+    assert metrics.spearman(order, order).low < 0.9
+
+
+def test_the_interval_of_skewed_errors_covers():
+    samples = np.random.default_rng(0).lognormal(size=(300, 20))
+    assert np.mean([covers(metrics.mean_size(sizes), np.exp(0.5)) for sizes in samples]) > 0.9
+
+
+def test_cross_validated_figures_hold_on_new_rows_and_survive_saving(prior, site, tmp_path):
+    model, (X, y) = ChameleonClassifier(prior).fit(*site(100, 1)), site(2000, 2)
+    stated, predicted = model.performance_, model.predict(X)
+    assert (stated.basis, stated.rows, stated.metric) == ("cross-validation", 100, "auc")
+    assert covers(stated.metrics["auc"], roc_auc_score(y, model.predict_proba(X)[:, 1]))
+    assert covers(stated.metrics["sensitivity"], np.mean(predicted[y == "well"] == "well"))
+    assert covers(stated.metrics["specificity"], np.mean(predicted[y == "sick"] == "sick"))
+    assert stated.interval[1] - stated.interval[0] < 0.25
+    assert "50 'sick', 50 'well'" in str(stated)
+    model.save(tmp_path / "model")
+    assert ChameleonClassifier.load(tmp_path / "model").performance_ == stated
+
+
+def test_random_labels_are_not_called_predictable(prior, many):
+    labels = np.random.default_rng(3).permutation(many[1])
+    assert covers(ChameleonClassifier(prior).fit(many[0], labels).performance_.metrics["auc"], 0.5)
+
+
+def test_a_numeric_targets_error_is_in_its_units(price_prior, priced):
+    model, (X, y) = ChameleonRegressor(price_prior).fit(*priced(100, 1)), priced(2000, 2)
+    stated = model.performance_.metrics
+    assert covers(stated["mae"], np.abs(model.predict(X) - y).mean())
+    assert covers(stated["spearman"], spearmanr(model.predict(X), y).statistic)
+
+
+def test_many_classes_and_classes_of_one_row(many):
+    X, labels = many[0], np.digitize(many[0]["age"], [48, 58])
+    labels[0] = 7
+    stated = ChameleonClassifier().fit(X, labels).performance_
+    assert (list(stated.metrics), stated.rows) == (["auc", "balanced_accuracy"], 399)
+    assert stated.estimate > 0.95
+    unknown = ChameleonClassifier().fit(X[:9], [0] * 8 + [1]).performance_
+    assert unknown.basis == "none"
+    assert np.isnan(unknown.estimate)
+
+
+def test_without_labels_the_sources_are_left_out_in_turn(site, many):
+    tables = {"north": site(600, 3), "south": site(500, 4)}
+    apart = {name: Prior.learn([table], names=[name], summary_only=True) for name, table in tables.items()}
+    stated = ChameleonClassifier(Prior.combine(apart.values())).fit(many[0], None).performance_
+    assert (stated.basis, stated.rows) == ("leave-one-site-out", 0)
+    assert "leave-one-site-out" in str(stated)
+    for left_out, other in (("north", "south"), ("south", "north")):
+        X, y = tables[left_out]
+        model = ChameleonClassifier(apart[other]).fit(X, None)
+        assert stated.sites[left_out] == pytest.approx(
+            roc_auc_score(y, model.predict_proba(X)[:, 1]), abs=0.03
+        )
+    assert "cannot tell" in str(model.performance_)
+
+
+def test_sources_that_disagree_promise_nothing(priced):
+    (X, y), (other, opposite) = priced(400, 1), priced(400, 2)
+    prior = Prior.learn([(X, y), (other, -opposite)], task="regression")
+    assert ChameleonRegressor(prior).fit(X, None).performance_.estimate < -0.3
+
+
+def test_suggested_rows_are_distinct_doubtful_and_not_yet_labelled(prior, many):
+    X, y = many
+    model = ChameleonClassifier(prior).fit(X, None)
+    first, sureness = model.suggest(X), model.predict_proba(X).max(axis=1)
+    assert len(set(first)) == 20
+    assert sureness[first].mean() < sureness.mean() - 0.05
+    assert list(model.suggest(X, 5)) == list(first[:5])
+    assert sorted(model.suggest(X[:7])) == list(range(7))
+    model.fit(X.iloc[first], y[first], X)
+    assert set(model.suggest(X, 300)).isdisjoint(first)
+
+
+def test_suggestions_spread_out_rather_than_repeat(price_prior, priced):
+    X = priced(50, 1)[0]
+    rows = pd.concat([X] * 5, ignore_index=True)
+    chosen = ChameleonRegressor(price_prior).fit(rows, None).suggest(rows, 10)
+    assert len(set(chosen % 50)) >= 9
+
+
+@pytest.mark.parametrize("n", [0, 2.5, 10**6])
+def test_a_bad_count_is_refused(few, n):
+    with pytest.raises(InputError, match="From 1 to 1,000 rows"):
+        ChameleonClassifier().fit(*few).suggest(few[0], n)
