@@ -22,7 +22,7 @@ LEAST_MAP = 0.01
 def network_maps(
     source: SourceMatch, pool: Array, settings: NetworkTraining, rng: np.random.Generator
 ) -> tuple[list[list[Candidate]], Array]:
-    """Maps and their probabilities. A candidate has the site's column and the network's. `pool` is all rows."""
+    """Maps from the site's columns to the network's, and their probabilities. `pool` is all rows."""
     joint, network = source.comparison.joint, source.comparison.source.network
     theirs = source.comparison.source.summary
     assert joint
