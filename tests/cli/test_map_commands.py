@@ -221,3 +221,11 @@ def test_validate_gives_every_method_the_mapped_table():
     mapped, twin = (pd.read_csv(f"{name}/results.csv").query("metric == 'auc'") for name in "ab")
     assert {"pooled", "chameleon_plus"} <= set(mapped.method)
     assert_allclose(mapped.value, twin.value, atol=0.005)
+
+
+def test_a_dictionary_is_kept_and_one_for_another_table_is_pointed_out():
+    Path("words.csv").write_text("Column;Description\nCHOL;Serum cholesterol\nother;Not here\n")
+    assert not run("learn source.csv --target y --summary-only --dictionary words.csv --out x").stderr
+    assert b"Serum cholesterol" in Path("x").read_bytes()
+    Path("words.csv").write_text("column,description\nother,Not here\n")
+    assert "describes none" in run(f"{ADAPT} --dictionary words.csv --out x").stderr

@@ -258,3 +258,10 @@ def test_a_misspelt_heading_is_pointed_out(summary, few):
 def test_without_a_prior_there_is_nothing_to_harmonise_to(few):
     with pytest.raises(InputError, match="without a prior"):
         ChameleonClassifier().fit(*few).harmonise(few[0])
+
+
+def test_harmonise_keeps_a_category_that_the_prior_lacks(summary, few):
+    model = ChameleonClassifier(summary).fit(*few, column_map={"smoker": "smoker"})
+    with pytest.warns(UserWarning, match="categories that the prior lacks.*'pipe'"):
+        shared = model.harmonise(few[0][:3].assign(smoker=["YES", "pipe", False]))
+    assert list(shared.smoker) == ["yes", "pipe", "no"]

@@ -79,7 +79,7 @@ def adapt(
     table = read_table(labelled, target, header, encoding=encoding, numeric_target=task == "regression")
     more_rows = read_rows_like(unlabelled, table.features, header, encoding=encoding) if unlabelled else None
     chosen = read_map(map_in, encoding) if map_in else None
-    descriptions = {**table.descriptions, **options.read_dictionary(dictionary, encoding)}
+    descriptions = {**table.descriptions, **options.read_dictionary(dictionary, encoding, table)}
     kind = ChameleonRegressor if task == "regression" else ChameleonClassifier
     model = kind(learned, settings=options.settings_for(encoder))
     with blaming(labelled, unlabelled, map_in), warnings.catch_warnings(record=True) as caught:

@@ -86,7 +86,7 @@ def learn(
     user_maps = read_maps(map_files, tables, encoding)
     label_maps = options.label_maps(labels, [table.target for table in tables])
     descriptions = [
-        {**table.descriptions, **options.read_dictionary(path, encoding)}
+        {**table.descriptions, **options.read_dictionary(path, encoding, table)}
         for table, path in zip(tables, dictionaries, strict=True)
     ]
     with Console(stderr=True).status("Learning"):

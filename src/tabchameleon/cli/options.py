@@ -2,6 +2,7 @@
 
 import os
 import re
+import warnings
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -14,6 +15,7 @@ from tabchameleon.errors import InputError, suggest
 if TYPE_CHECKING:
     import pandas as pd
 
+    from tabchameleon.tables.table import Table
     from tabchameleon.transfer.settings import TransferSettings
 
 T = TypeVar("T")
@@ -108,11 +110,11 @@ def label_pairs(text: str | None) -> dict[str, str]:
     raise InputError(f'--labels pairs each label once, as in "Cad -> 1, Normal -> 0". It is {text[:80]!r}.')
 
 
-def read_dictionary(path: Path | None, encoding: str | None) -> dict[str, str]:
+def read_dictionary(path: Path | None, encoding: str | None, table: "Table | None" = None) -> dict[str, str]:
     """A table of `column` and `description`."""
     if path is None:
         return {}
-    from tabchameleon.tables.names import Spellings
+    from tabchameleon.tables.names import Spellings, find_names
     from tabchameleon.tables.reading.read import read_frame
     from tabchameleon.tables.spreadsheet import unguard
 
@@ -121,4 +123,7 @@ def read_dictionary(path: Path | None, encoding: str | None) -> dict[str, str]:
     if None in headings:
         raise InputError(f"{path} must have the columns 'column' and 'description' to serve as a dictionary.")
     rows = frame[headings].dropna().to_numpy()
-    return {unguard(str(name)): str(text) for name, text in rows if name and text}
+    described = {unguard(str(name)): str(text) for name, text in rows if name and text}
+    if table and not find_names(list(table.features), described):
+        warnings.warn(f"{path} describes none of a table's columns. Check its names.", stacklevel=2)
+    return described

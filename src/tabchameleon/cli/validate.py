@@ -85,7 +85,9 @@ def validate(
     user_maps = read_maps(map_files, tables, encoding)
     label_maps = options.label_maps(labels, [table.target for table in tables])
     for index, (path, table, described) in enumerate(zip(sources, tables, dictionaries, strict=True)):
-        table = replace(table, descriptions=table.descriptions | options.read_dictionary(described, encoding))
+        table = replace(
+            table, descriptions=table.descriptions | options.read_dictionary(described, encoding, table)
+        )
         with blaming(path):
             # Every method gets the mapped table, so that the baselines profit from the map too.
             table, pairs = in_shared_terms(table, user_maps[index])

@@ -53,9 +53,10 @@ def _written(
     alignment: pd.DataFrame, importance: Mapping[Name, float], table: Table, sources: Sources, given: UserMap
 ) -> pd.DataFrame:
     total, rows = sum(importance.values()) or 1.0, alignment.to_dict("records")
+    used = sum(share > 0 for share in importance.values())
     for row in rows:
         row["influence"] = importance.get(row["column"], 0.0) / total
-        row["review"] = _review(row, row["influence"] * len(importance) >= 1)
+        row["review"] = _review(row, row["influence"] * used >= 1)
         if row["column"] in table.features:
             row["examples"] = _own_examples(table.features[row["column"]])
         if row["match"] is not None:

@@ -39,7 +39,7 @@ def harmonise(fitted: Fitted | FirstModel, table: RawTable, estimator: str) -> p
         if conversion.kind in ("ranks", "unknown"):
             vector = _by_rank(cells[position], summaries[ours.name], theirs, conversion, pairing)
         else:
-            vector = _converted(cells[position], ours, pairing)
+            vector = _converted(cells[position], ours, theirs.column, pairing.conversion)
         shared[pairing.match] = _spelled(vector, ours, theirs.column)
     if not shared:
         raise InputError(
@@ -48,8 +48,7 @@ def harmonise(fitted: Fitted | FirstModel, table: RawTable, estimator: str) -> p
     return pd.DataFrame(shared)
 
 
-def _converted(cells: Array, ours: Column, pairing: Pairing) -> Array:
-    conversion = pairing.conversion
+def _converted(cells: Array, ours: Column, theirs: Column, conversion: Conversion) -> Array:
     if conversion.kind == "as_is":
         return cells
     pairs, formula = conversion.codes, None
@@ -70,8 +69,9 @@ def _converted(cells: Array, ours: Column, pairing: Pairing) -> Array:
             if formula
             else conversion.scale * numbers + conversion.shift
         )
-    # A code without a counterpart could pass for another of the prior's.
+    # A code without a counterpart must not pass for one of the prior's that is spelled alike.
     unpaired = find_codes(cells, [code for code, _ in pairs], ours) < 0
+    unpaired &= ~np.isnan(theirs.encode(cells)[0])
     _warn_of_lost(sorted({spell(cell) for cell in pd.unique(cells[unpaired & ~pd.isna(cells)])} - {""}), ours)
     return recoded(np.where(unpaired, np.nan, cells.astype(object)), pairs, ours)
 
@@ -103,7 +103,13 @@ def _spelled(cells: Array, ours: Column, theirs: Column) -> Array:
     if theirs.worded or any(
         spell(code) != word for code, word in zip(theirs.codes, theirs.levels, strict=True)
     ):
-        words = pd.Series(theirs.encode(cells)[0]).map(dict(zip(theirs.codes, theirs.levels, strict=True)))
+        codes, foreign = theirs.encode(cells)
+        if foreign:
+            message = (
+                f"Column {quoted(ours.name)} has categories that the prior lacks, which stay as they are"
+            )
+            warnings.warn(f"{message}: {listed(foreign, 3)}.", stacklevel=4)
+        words = pd.Series(codes).map(dict(zip(theirs.codes, theirs.levels, strict=True)))
         own = pd.Series(cells, dtype=object).map(spell, na_action="ignore")
         return np.asarray(words.astype(object).fillna(own.where(own != "")), object)
     numbers, lost = Column(ours.name, flag=ours.flag, decimal=ours.decimal).encode(cells)
