@@ -77,7 +77,8 @@ def _votes(sources: Sources, index: int, other: int, settings: TransferSettings)
     comparison = replace(Comparison.of(ours.summary, theirs, settings, declared), imposed=Imposed(declared))
     posterior = comparison.second_pass(comparison.first_pass(fitted), None, fitted)
     classes = links.classes_of(other, links.class_positions[index])
-    return [replace(v, effects=v.effects[:, classes] * (classes >= 0)) for v in comparison.votes(posterior)]
+    votes = comparison.votes(posterior.matrix)
+    return [replace(vote, effects=vote.effects[:, classes] * (classes >= 0)) for vote in votes]
 
 
 def _score_moments(
