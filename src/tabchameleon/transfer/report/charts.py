@@ -11,6 +11,7 @@ from tabchameleon.transfer.fitted import Fitted
 from tabchameleon.transfer.intervals import expected_numbers
 from tabchameleon.transfer.matching.conversions import Conversion
 from tabchameleon.transfer.quality.metrics import proportion
+from tabchameleon.transfer.settings import BlendSettings
 from tabchameleon.transfer.summary import ColumnSummary
 from tabchameleon.transfer.targets import ClassTarget, spell_classes
 
@@ -124,7 +125,7 @@ def _of_classes(fitted: Fitted, target: ClassTarget, probabilities: Array) -> Ca
     chosen = np.ones(len(target), int) if len(classes) == 2 else probabilities.argmax(axis=1)
     forecast, outcome = probabilities[np.arange(len(target)), chosen], target.labels == chosen
     # Many rows are cross-validated in an even sample of the classes, and a prevalence may have been given.
-    weights = (softmax(fitted.model.offsets) / (target.counts + 1))[target.labels]
+    weights = (softmax(fitted.model.offsets) / (target.counts + BlendSettings().imagined_rows))[target.labels]
     groups, points = int(np.clip(len(target) // ROWS_A_GROUP, 2, MOST_GROUPS)), []
     for rows in filter(len, np.array_split(np.argsort(forecast, kind="stable"), groups)):
         w = weights[rows] / weights[rows].sum()
