@@ -171,3 +171,9 @@ def test_a_mistake_is_explained_and_changes_no_file(monkeypatch, command, messag
     with pytest.raises(InputError, match=message):
         run(command)
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+def test_a_table_too_wide_for_a_model_is_refused_from_its_header():
+    Path("wide.csv").write_text(",".join(f"c{i}" for i in range(5000)) + "\n" + "1," * 4999 + "1\n" * 3)
+    with pytest.raises(InputError, match=r"wide\.csv has 5,000 columns, and the limit is 2,000"):
+        run("learn wide.csv --target c0 --out x")

@@ -76,7 +76,14 @@ def adapt(
     heard = overhear_warnings()
     learned, header = Prior.load(prior), not no_header
     task = learned.task if task == "auto" else task
-    table = read_table(labelled, target, header, encoding=encoding, numeric_target=task == "regression")
+    table = read_table(
+        labelled,
+        target,
+        header,
+        encoding=encoding,
+        numeric_target=task == "regression",
+        usable_columns=options.usable_columns(map_in),
+    )
     more_rows = read_rows_like(unlabelled, table.features, header, encoding=encoding) if unlabelled else None
     chosen = read_map(map_in, encoding) if map_in else None
     descriptions = {**table.descriptions, **options.read_dictionary(dictionary, encoding, table)}

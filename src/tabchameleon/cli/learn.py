@@ -80,7 +80,14 @@ def learn(
         if summary_only and not all(part.summary_only for part in prior.sources.parts):
             raise InputError(f"{path} is more than a summary. Learn it again with --summary-only.")
     tables = [
-        read_table(path, name, not no_header, encoding=encoding, numeric_target=options.numeric_target(task))
+        read_table(
+            path,
+            name,
+            not no_header,
+            encoding=encoding,
+            numeric_target=options.numeric_target(task),
+            usable_columns=options.usable_columns(maps),
+        )
         for path, name in zip(paths, targets, strict=True)
     ]
     user_maps = read_maps(map_files, tables, encoding)

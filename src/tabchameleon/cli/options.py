@@ -127,3 +127,10 @@ def read_dictionary(path: Path | None, encoding: str | None, table: "Table | Non
     if table and not find_names(list(table.features), described):
         warnings.warn(f"{path} describes none of a table's columns. Check its names.", stacklevel=2)
     return described
+
+
+def usable_columns(has_map: object) -> int | None:
+    """A map may ignore columns, so with one the file's own limit holds."""
+    from tabchameleon.tables.schema import MAX_COLUMNS
+
+    return None if has_map else MAX_COLUMNS

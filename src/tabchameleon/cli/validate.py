@@ -78,7 +78,14 @@ def validate(
     from tabchameleon.tables.reading.read import read_table
 
     tables = [
-        read_table(path, name, not no_header, encoding=encoding, numeric_target=options.numeric_target(task))
+        read_table(
+            path,
+            name,
+            not no_header,
+            encoding=encoding,
+            numeric_target=options.numeric_target(task),
+            usable_columns=options.usable_columns(maps),
+        )
         for path, name in zip(sources, targets, strict=True)
     ]
     _refuse_copies(sources, tables)

@@ -63,13 +63,15 @@ def read_table(
     *,
     encoding: str | None = None,
     numeric_target: bool | None = None,
+    usable_columns: int | None = None,
 ) -> Table:
     """`target` is a column's name; without a header it is a position, from 1, or from -1 at the end.
 
     With no `target`, every label is missing. `numeric_target` says whether a text file's target holds
     quantities or classes; by default, numbers that seldom repeat are quantities.
     """
-    request = Request(Path(path), header, encoding, expected=[] if target is None else [str(target)])
+    expected = [] if target is None else [str(target)]
+    request = Request(Path(path), header, encoding, expected, usable_columns=usable_columns)
     content, descriptions = read_columns(request)
     name = None if target is None else _target_column(list(content), str(target), header, path)
     labels = None if name is None else content.pop(name)

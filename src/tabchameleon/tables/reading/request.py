@@ -10,6 +10,8 @@ from tabchameleon.errors import InputError
 # docs/files.md states these.
 LONGEST_LINE = 10_000_000  # characters; also of a cell that runs over several lines
 MAX_COLUMNS = 20_000
+SPARE_COLUMNS = 100
+"""The target, row names and empty margins, which a header does not tell from the usable columns."""
 MAX_ROWS = 20_000_000  # this and MAX_CELLS, of a table that is held in memory
 MAX_CELLS = 200_000_000
 MAX_SHEET_CELLS = 25_000_000
@@ -32,6 +34,8 @@ class Request:
     worded: Collection[str] | None = None
     """The columns whose value labels replace their codes. By default, those with a label for every value."""
     streamed: bool = False
+    usable_columns: int | None = None
+    """The most that the caller can use. A file with far more is refused from its header."""
 
     def __post_init__(self) -> None:
         try:
@@ -45,6 +49,11 @@ class Request:
         warnings.warn(f"{self.path}: {message}", stacklevel=2)
 
     def check_size(self, rows: int, columns: int) -> None:
+        if self.usable_columns and columns > self.usable_columns + SPARE_COLUMNS:
+            raise InputError(
+                f"{self.path} has {columns:,} columns, and the limit is {self.usable_columns:,}. "
+                "Keep the columns that matter."
+            )
         if columns > MAX_COLUMNS:
             raise InputError(
                 f"{self.path} has {columns:,} columns, and the limit is {MAX_COLUMNS:,}. "

@@ -41,7 +41,7 @@ def network_maps(
     sure = [
         (j, k) for j, k in enumerate(best.tolist()) if learned[j, k] > 0.5 and learned[:, k].argmax() == j
     ]
-    missed = cache(lambda j, k: _by_summaries(source, j, k, network.columns[k]))
+    missed = cache(lambda j, k: _by_summaries(source, j, k, int(network.columns[k])))
     completed = cache(lambda candidate: _with_unseen_words(source, candidate, pool, network.columns))
     maps = []
     for picks in posterior.maps[likely[kept]].tolist():
