@@ -19,11 +19,19 @@ def expected_numbers(scores: Array, transform: Transform, validation: Validation
     """The mean of a skewed target lies above its median, so the errors are added first (Duan, 1983)."""
     if validation is None or transform.power in (None, 1):
         return transform.numbers(scores)
+    assert isinstance(validation.target, NumericTarget)
     errors = _errors(validation)
     total = np.zeros(len(scores))
     for error in np.quantile(errors - errors.mean(), SMEARING):
-        total += transform.numbers(scores + error)
+        total += _tamed(scores + error, transform, validation.target.scores)
     return total / len(SMEARING)
+
+
+def _tamed(scores: Array, transform: Transform, labelled: Array) -> Array:
+    """Above the largest label the numbers rise in a straight line: an exponential there would be a guess."""
+    ends = np.array([labelled.min(), labelled.max()])
+    slope = np.diff(transform.numbers(ends))[0] / (np.diff(ends)[0] or 1)
+    return np.asarray(transform.numbers(np.minimum(scores, ends[1])) + slope * (scores - ends[1]).clip(0))
 
 
 def interval(scores: Array, transform: Transform, validation: Validation | None, level: float) -> Array:
