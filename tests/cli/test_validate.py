@@ -98,7 +98,7 @@ def test_small_sites_with_many_classes(folder, no_figures):
         ("north.csv --target outcome --out report", "two or more sources"),
         ("north.csv north.csv --target outcome --out report", "have the same rows"),
         (f"{TWO} --target a --target b", "once for each of the 2 sources"),
-        (f"{TWO} --labels ill->1", "north.csv: No row has the label 'ill'"),
+        (f"{TWO} --labels ill->1", "'ill', which no source has"),
         (f"{TWO} --goal 80", "cannot be 80"),
         (f"{TWO} --label-count 1", "one label"),
         (f"{TWO} --out west.csv", "west.csv is a file"),
