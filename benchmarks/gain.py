@@ -40,4 +40,4 @@ def main(draws: int) -> None:
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if sys.argv[1:] else 60)
+    main(int(sys.argv[1]) if sys.argv[1:] else 40)
