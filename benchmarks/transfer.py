@@ -84,7 +84,7 @@ def category_ratio() -> float:
     )
 
     def worded(X: pd.DataFrame) -> pd.DataFrame:
-        return X.apply(lambda column: words[(100 * ndtr(column)).astype(int).clip(max=99)])
+        return X.apply(lambda column: words[(100 * ndtr(column.to_numpy())).astype(int).clip(max=99)])
 
     for spell in (lambda X: X, worded):
         (source, y), (labelled, few), (rows, _) = (table(n, n, "marker_") for n in (5000, 20, 100_000))
