@@ -85,7 +85,7 @@ FORMS = {
     "separator after the data only": f"{HEADER}\n" + BODY.replace("\n", ",\n"),
     "boolean case": CLEAN.replace("True", "TRUE").replace("False", "false"),
     **{f"missing as {mark}": CLEAN.replace(",,", f",{mark},") for mark in ("?", "NA", "n/a", "-", "#N/A")},
-    "gzip": gzip.compress(GERMAN.encode("utf-16")),
+    "gzip": gzip.compress(GERMAN.encode("utf-16"), mtime=0),
     "bzip2": bz2.compress(CLEAN.encode()),
     "xz": lzma.compress(CLEAN.encode()),
     "arff": ARFF,
@@ -263,7 +263,8 @@ def test_row_names_are_not_a_predictor(saved):
         (ARFF.replace("41, 1204.25", "41%"), "not valid ARFF.*line 12"),
         (ARFF.replace("63,233.5,Zürich", "63,233.5,Bern"), "not valid ARFF.*Bern.*line 10"),
     ],
-    ids=lambda value: repr(value)[:24],
+    # Not from the content: compressed bytes hold the time, and each pytest worker must find the same ids.
+    ids=lambda value: value if isinstance(value, str) and "\n" not in value else "content",
 )
 def test_what_cannot_be_read_is_explained(saved, content, message):
     with pytest.raises(InputError, match=rf"table\.dat.*{message}"):
