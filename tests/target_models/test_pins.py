@@ -25,7 +25,7 @@ GAUSSIAN = SECTIONS["gaussian"] | {"training": TINY, "sweeps": [{"shares": [0.5]
 
 
 def planned():
-    """Cells by data set and method, the first S/T arm of each, and a store with their data."""
+    """Cells by data set and method, the first S/T arm of each, or by arm, and a store with their data."""
     rng = np.random.default_rng(0)
     fetched = {
         split: Record(
@@ -35,10 +35,13 @@ def planned():
     }
     data = {split: Data(record.digest()) for split, record in fetched.items()}
     cells = profile_of(**SECTIONS | {"gaussian": GAUSSIAN, "images": IMAGES}).plan(data, fetched, "cpu").cells
-    kept = [
-        c for c in reversed(cells) if c.labels["protocol"] == "S/T" or c.labels["method"] in ("zero", "bayes")
-    ]
+    kept = [cell for cell in reversed(cells) if cell.labels["protocol"] in ("S/T", "control")]
     units = {f"{cell.labels['dataset']}_{cell.labels['method']}": cell.unit for cell in kept}
+    for cell in reversed(cells):
+        labels = cell.labels
+        if labels["dataset"] in ("scarce_tasks", "authors_program") and labels["method"] == "protonet":
+            arm = labels.get("match_on", labels["protocol"]).replace("/", "").replace(" ", "_").lower()
+            units[f"{labels['dataset']}_{arm}"] = cell.unit
     units["sinusoid_maml_fused"] = replace(units["sinusoid_maml"], engine="fused")
     return units, MemoryStore({data[split].key: record for split, record in fetched.items()})
 
@@ -58,8 +61,13 @@ def pin(name, unit, store):
 @pytest.mark.parametrize(
     "name",
     [
-        *(f"sinusoid_{method}" for method in ("zero", "maml", "maml_fused", "protonet")),
-        *(f"gaussian_{method}" for method in ("bayes", "protonet")),
+        *(f"sinusoid_{method}" for method in ("zero", "bayes", "nearest", "maml", "maml_fused", "protonet")),
+        *(f"gaussian_{method}" for method in ("bayes", "centroid", "kernel", "qda", "protonet")),
+        *(
+            f"scarce_tasks_{arm}"
+            for arm in ("gaussian_process", "sq", "sq_resplit", "support_labels", "fresh")
+        ),
+        *(f"authors_program_{arm}" for arm in ("sq", "st", "true_labels")),
         *(f"images_{method}" for method in ("maml", "protonet", "feat")),
     ],
 )
@@ -75,3 +83,8 @@ def test_what_a_run_needs(plan, dataset):
     for unit in (run.pretrained, run.targets[0], run.tests[-1]):
         if not isinstance(unit, Data):
             pin(dataset, unit, store)
+
+
+def test_the_programs_teacher(plan):
+    units, store = plan
+    pin("gaussian", units["authors_program_st"].teacher, store)

@@ -35,6 +35,8 @@ SECTIONS = {
         "maml": {"steps": 1, "rate": 0.01},
         "training": TINY,
         "sweeps": [{"lambdas": [0.5, 1]}, {"shares": [0.5], "hardness": ["a", "random"]}],
+        "controls": ["zero", "bayes", "nearest"],
+        "scarce_tasks": {"tasks": 3, "episodes": 8},
     },
     "gaussian": {
         "seeds": [0],
@@ -42,6 +44,8 @@ SECTIONS = {
         "training": TINY | {"episodes": 100, "validate_every": 50, "test_episodes": 100},
         "pretraining": {"epochs": 3},
         "sweeps": [{"shares": [0.05, 0.1]}],
+        "controls": ["bayes", "centroid", "kernel", "qda"],
+        "authors_program": {"budgets": [{"episodes": 20}], "share": 0.3, "fine_tuning": {"epochs": 1}},
     },
     "images": {
         "source": "rotated_digits",
@@ -188,7 +192,7 @@ def test_divergence_names_the_setting(study):
 def test_the_report_has_the_tables_and_figures(study, tmp_path):
     results = [Result(cell.labels, study.load(cell.unit)) for cell in study.plan.cells]
     study.profile.report("<tiny>", results, {"Processor": "some"}, tmp_path)
-    for name in SECTIONS:
+    for name in (*SECTIONS, "scarce_tasks", "authors_program"):
         frame = pd.read_csv(tmp_path / f"{name}.csv")
         assert list(frame.columns[:5]) == ["method", "protocol", "seed", "metric", "value"]
         assert not frame.drop(columns="value").duplicated().any()
@@ -200,7 +204,20 @@ def test_the_report_has_the_tables_and_figures(study, tmp_path):
     assert summary["gaussian"]["Bayes"]["accuracy"] == pytest.approx(metrics["accuracy"], abs=1e-6)
     for figure in ("sinusoid/lambda", "sinusoid/hardness", "sinusoid/curves", "gaussian/regions"):
         assert (tmp_path / f"{figure}.svg").exists()
-    assert "<tiny>" not in (tmp_path / "index.html").read_text()
+    page = (tmp_path / "index.html").read_text()
+    assert "<tiny>" not in page
+    for said in ("Means of 6 test episodes", "Means of 4 validation episodes", "Meta-validation: 16 classes"):
+        assert said in page
+    errors = pd.read_csv(tmp_path / "scarce_tasks.csv").query("method == 'maml' and metric == 'mse'")
+    gain = (
+        errors.query("match_on == 'fresh'").value.mean()
+        - errors.query("protocol == 'S/Q resplit'").value.mean()
+    )
+    table = pd.read_csv(tmp_path / "scarce_tasks/against_resplit.csv", index_col="arm")
+    assert table.loc["MAML S/T-100% (λ 1, fresh)", "Difference"] == pytest.approx(gain, abs=6e-4)
+    assert pd.read_csv(tmp_path / "authors_program/against_true_labels.csv")["arm"].tolist() == [
+        "20 steps at 0.001: S/T-30%"
+    ]
     assert list(pd.read_csv(tmp_path / "curves.csv").columns) == ["series", "step", "value"]
 
 
@@ -229,12 +246,30 @@ def test_differences_are_paired_by_seed():
         ({"gaussian": {"sweeps": [{"learners": ["maml"]}]}}, "not among `learners`"),
         ({"gaussian": {"points": 5}}, "need 20 points"),
         ({"gaussian": {"ways": 17}}, "16 validation classes"),
+        ({"gaussian": {"controls": ["qda"], "shots": [2, 5]}}, "qda needs 3 shots"),
+        ({"sinusoid": {"controls": ["bayes"], "points": {"noise": 0}}}, "remove bayes from `controls`"),
+        ({"sinusoid": {"controls": ["qda"]}}, "'zero', 'bayes' or 'nearest'"),
+        ({"sinusoid": {"scarce_tasks": {"query": 991}}}, "add up to 1,001"),
         ({"images": {"source": "x", "resize": 32}}, "at most `resize`"),
     ],
 )
 def test_settings_that_cannot_run_are_refused(sections, message):
     with pytest.raises(ValidationError, match=message):
         profile_of(**sections)
+
+
+def test_the_controls_profile_shares_its_reference_rows_with_the_main_one():
+    main, controls = (
+        load_profile(Path(__file__).parents[2] / "params.yaml", name)[1].outline().cells
+        for name in ("target_models", "target_models_controls")
+    )
+    shared = [
+        cell
+        for cell in controls
+        if cell.labels["dataset"] in ("sinusoid", "gaussian") and cell.labels["protocol"] != "control"
+    ]
+    assert len(shared) == 5 * 8
+    assert all(cell in main for cell in shared)
 
 
 @pytest.mark.parametrize("name", ["mini_imagenet", "tiered_imagenet"])

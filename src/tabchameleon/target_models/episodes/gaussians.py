@@ -38,3 +38,9 @@ class Gaussians:
 def draw_gaussians(seed: int, split: str) -> Gaussians:
     rng, count = stream(seed, "gaussian", split), CLASSES[split]
     return Gaussians(rng.uniform(-REACH, REACH, (count, 2)), rng.uniform(-2, 2, (count, 2, 2)))
+
+
+def draw_points(seed: int, split: str, points: int, threshold: float = 1.0) -> Array:
+    """[classes, points, 2]. Each likelihood threshold has fresh points of the same classes."""
+    rng = stream(seed, "gaussian points", split, str(threshold))
+    return draw_gaussians(seed, split).sample(points, threshold, rng)

@@ -9,6 +9,8 @@ from tabchameleon.records import Array
 
 REACH = 5.0
 """Inputs lie between minus and plus this."""
+LOWEST, HIGHEST = (0.1, 0.5, 0.5), (5.0, 2.0, 2 * np.pi)
+"""a, b and c are uniform between these."""
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,7 @@ def draw_sinusoids(seed: int, split: str, episodes: int, points: int, noise: flo
     """A smaller draw is the start of a larger one."""
     functions, inputs, errors = (stream(seed, "sinusoid", split, part) for part in ("abc", "x", "noise"))
     return Sinusoids(
-        functions.uniform((0.1, 0.5, 0.5), (5, 2, 2 * np.pi), (episodes, 3)),
+        functions.uniform(LOWEST, HIGHEST, (episodes, 3)),
         inputs.uniform(-REACH, REACH, (episodes, points)).astype(np.float32),
         errors.normal(0, noise, (episodes, points)).astype(np.float32),
     )

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from tabchameleon.learners.maml import Weights, adapt
 from tabchameleon.learners.objectives import cross_entropy
@@ -90,6 +91,13 @@ class ProtoNet(FewShotClassifier):
             self.logits(weights, embedded[known], embedded[asked]).argmax(-1) for known, asked in chunks
         ]
         return torch.cat(labels).cpu().numpy()
+
+
+class NormalisedProtoNet(ProtoNet):
+    """Its prototypes have length 1, as in the authors' program. Queries keep their length."""
+
+    def centres(self, weights: Weights, support: Tensor) -> Tensor:
+        return functional.normalize(super().centres(weights, support), dim=-1)
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ class Descent:
         weights: Mapping[str, Tensor],
         momentum: float,
         weight_decay: float,
-        max_norm: float,
+        max_norm: float | None,
         speeds: Mapping[str, float] | None = None,
     ) -> None:
         self._momentum, self._weight_decay, self._max_norm = momentum, weight_decay, max_norm
@@ -44,11 +44,26 @@ class Descent:
         if not math.isfinite(norm):  # MAML's inner loop overflows on the odd episode
             self.skipped += 1
             return
-        if norm > self._max_norm:
+        if self._max_norm is not None and norm > self._max_norm:
             gradient *= self._max_norm / norm
+        self._move(gradient, rate)
+
+    def _move(self, gradient: Tensor, rate: float) -> None:
         gradient.add_(self.flat, alpha=self._weight_decay)
         torch.add(gradient, self._velocity, alpha=self._momentum, out=self._velocity)
         self.flat.addcmul_(gradient.add_(self._velocity, alpha=self._momentum), self._speeds, value=-rate)
 
     def snapshot(self) -> dict[str, Tensor]:
         return {name: weight.detach().clone() for name, weight in self.weights.items()}
+
+
+class AdamDescent(Descent):
+    """Adam in place of SGD, without weight decay."""
+
+    def __init__(self, weights: Mapping[str, Tensor], max_norm: float | None) -> None:
+        super().__init__(weights, 0.0, 0.0, max_norm)
+        self._adam = torch.optim.Adam([self.flat], fused=True)
+
+    def _move(self, gradient: Tensor, rate: float) -> None:
+        self.flat.grad, self._adam.param_groups[0]["lr"] = gradient, rate
+        self._adam.step()

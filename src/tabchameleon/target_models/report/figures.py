@@ -1,7 +1,9 @@
 """The figures of a study of target models."""
 
+import re
 from collections.abc import Mapping, Sequence
 from itertools import cycle
+from textwrap import fill
 
 import numpy as np
 import pandas as pd
@@ -22,13 +24,17 @@ Pictures = Mapping[str, Mapping[str, Array]]
 
 @styled()
 def sweep_panels(
-    panels: Mapping[str, pd.DataFrame], levels: Mapping[str, Mapping[str, float]], x_label: str, y_label: str
+    panels: Mapping[str, pd.DataFrame],
+    levels: Mapping[str, Mapping[str, float]],
+    x_label: str,
+    y_label: str,
+    same_scale: bool = False,
 ) -> Figure:
     """Each frame has the columns line, x and y, and a row for each seed. `levels` are flat lines."""
     figure = Figure(figsize=(WIDTH * min(1, 0.6 * len(panels)), 3.8))
     names = dict.fromkeys(name for frame in panels.values() for name in frame["line"])
     looks = dict(zip(names, zip(cycle(COLOURS), cycle(MARKERS)), strict=False))
-    grid = figure.subplots(1, len(panels), squeeze=False)[0]
+    grid = figure.subplots(1, len(panels), sharey=same_scale, squeeze=False)[0]
     for axes, (title, frame) in zip(grid, panels.items(), strict=True):
         for name, rows in frame.groupby("line", sort=False):
             points, (colour, marker) = rows.groupby("x")["y"].agg(["mean", "sem"]).fillna(0), looks[name]
@@ -67,6 +73,20 @@ def fitted_curves(learners: Mapping[str, Pictures]) -> Figure:
 
 
 @styled()
+def gaussian_classes(splits: Mapping[str, Array]) -> Figure:
+    """A panel for each split's points [classes, points, 2]."""
+    figure = Figure(figsize=(WIDTH, WIDTH / len(splits) + 0.3), dpi=200)
+    grid = figure.subplots(1, len(splits), sharex=True, sharey=True)
+    for axes, (title, classes) in zip(grid, splits.items(), strict=True):
+        for points, colour in zip(classes, cycle(COLOURS), strict=False):
+            # As one bitmap: ten thousand vector marks would be most of the page's size.
+            axes.plot(*points.T, ".", color=colour, markersize=2.5, markeredgewidth=0, rasterized=True)
+        axes.set(title=f"{title}: {len(classes)} classes", xlabel="x₁", aspect="equal")
+    grid[0].set_ylabel("x₂")
+    return figure
+
+
+@styled()
 def decision_regions(classifiers: Pictures) -> Figure:
     """A row for each episode and a column for each classifier."""
     episodes, ways = next(iter(classifiers.values()))["support"].shape[:2]
@@ -81,7 +101,9 @@ def decision_regions(classifiers: Pictures) -> Figure:
             axes.imshow(pale, origin="lower", extent=(-reach, reach, -reach, reach), interpolation="none")
             for points, colour, marker in zip(support, colours, cycle(MARKERS), strict=False):
                 axes.plot(*points.T, marker, color=tuple(colour), markersize=3)
-        column[0].set_title(name.replace(" (", "\n("), fontsize=9)
+        column[0].set_title(
+            "\n".join(fill(part, int(13 * side)) for part in re.split(r" (?=\()", name)), fontsize=9
+        )
         column[-1].set_xlabel("x₁")
     for episode, axes in enumerate(grid[:, 0]):
         axes.set_ylabel(f"Test episode {episode + 1}\nx₂")

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,12 +10,18 @@ import pandas as pd
 from scipy import stats
 from statsmodels.stats.multitest import multipletests
 
+from tabchameleon.analysis.page import mean_and_std
 from tabchameleon.records import Record
 
-SETTINGS = ("shots", "lambda", "share", "hardness", "match_on")
+SETTINGS = ("shots", "lambda", "share", "hardness", "match_on", "episodes", "rate")
 METHODS = {
     "zero": "Predicting zero",
     "bayes": "Bayes",
+    "nearest": "Nearest neighbour",
+    "centroid": "Nearest centroid",
+    "kernel": "Gaussian kernel",
+    "qda": "QDA",
+    "gaussian_process": "Gaussian process",
     "pretrained": "Pretrained",
     "protonet": "ProtoNet",
     "feat": "FEAT",
@@ -31,6 +38,8 @@ class Run:
 
     @property
     def learner(self) -> str:
+        if self.labels["dataset"] == "authors_program":
+            return f"{self.labels['episodes']:,} steps at {self.labels['rate']:g}"
         shots = f", {self.labels['shots']}-shot" if self.labels["dataset"] == "images" else ""
         return f"{METHODS[self.labels['method']]}{shots}"
 
@@ -38,11 +47,56 @@ class Run:
     def arm(self) -> str:
         """Tells apart the runs of one study and seed."""
         labels = self.labels
+        if labels["dataset"] == "authors_program":
+            share = f"-{100 * labels['share']:g}%" if labels["protocol"] == "S/T" else ""
+            return f"{self.learner}: {labels['protocol']}{share}"
         if labels["protocol"] != "S/T":
             return self.learner if labels["protocol"] == "control" else f"{self.learner} {labels['protocol']}"
         chosen = f"{labels['hardness']}, " if "hardness" in labels else ""
         details = f"{chosen}λ {labels['lambda']:g}, {labels['match_on']}"
         return f"{self.learner} S/T-{100 * labels['share']:g}% ({details})"
+
+
+@dataclass(frozen=True)
+class Sizes:
+    """What a study's captions say of its settings."""
+
+    validation_episodes: int
+    test_episodes: int
+    points: int = 0  # of each Gaussian class
+
+
+@dataclass(frozen=True)
+class Study:
+    name: str
+    runs: Sequence[Run]
+    sizes: Sizes
+
+    @cached_property
+    def scores(self) -> pd.DataFrame:
+        return wide_scores(self.runs)
+
+    @property
+    def metric(self) -> str:
+        return "mse" if "mse" in self.scores else "accuracy"
+
+    @property
+    def first_seed(self) -> list[Run]:
+        return [run for run in self.runs if run.labels["seed"] == self.runs[0].labels["seed"]]
+
+    def validation_curve(self, run: Run) -> list[tuple[int, float]]:
+        """Steps and scores. A control has none."""
+        return list(run.record.meta.get("curves", {}).get(f"validation_{self.metric}", ()))
+
+
+def mean_table(scores: pd.DataFrame, columns: Mapping[str, str], scale: float, decimals: int) -> pd.DataFrame:
+    """Arms x metrics, under the headings that `columns` gives them: mean ± standard deviation over seeds."""
+    arms = (scale * scores[list(columns)]).groupby(scores["arm"], sort=False)
+    cells = {
+        heading: arms[name].apply(lambda values: mean_and_std(values.mean(), values.std(), decimals))
+        for name, heading in columns.items()
+    }
+    return pd.DataFrame(cells)
 
 
 def wide_scores(runs: Sequence[Run]) -> pd.DataFrame:
@@ -60,12 +114,15 @@ def long_scores(runs: Sequence[Run]) -> pd.DataFrame:
     for run in runs:
         for name, value in run.record.meta["metrics"].items():
             metric, _, below = name.partition("_below_")
-            tested = run.labels["dataset"] == "gaussian" and metric in ("accuracy", "ci95")
+            tested = run.labels["dataset"] in ("gaussian", "authors_program") and metric in (
+                "accuracy",
+                "ci95",
+            )
             threshold = {"threshold": float(below or 1)} if tested else {}
             rows.append({**run.labels, **threshold, "metric": metric, "value": float(value)})
     frame = pd.DataFrame(rows)
     settings = [name for name in (*SETTINGS, "threshold") if name in frame]
-    for name in {"lambda", "share", "threshold"} & set(settings):
+    for name in {"lambda", "share", "rate", "threshold"} & set(settings):
         frame[name] = frame[name].map("{:g}".format, na_action="ignore")
     return frame[["method", "protocol", "seed", "metric", "value", *settings]]
 
@@ -74,6 +131,12 @@ def against_sq(scores: pd.DataFrame, metric: str) -> pd.DataFrame:
     """Each trained arm minus the same learner under S/Q."""
     others = scores[~scores["protocol"].isin(["S/Q", "control"])]
     return _paired(others, scores[scores["protocol"] == "S/Q"], ["learner"], metric)
+
+
+def against_control(scores: pd.DataFrame, protocol: str, metric: str) -> pd.DataFrame:
+    """Each S/T arm minus the same learner under `protocol`, which has no teacher."""
+    taught, control = (scores[scores["protocol"] == name] for name in ("S/T", protocol))
+    return _paired(taught, control, ["learner"], metric)
 
 
 def against_random(scores: pd.DataFrame, metric: str) -> pd.DataFrame:

@@ -125,15 +125,21 @@ class ClassRun(Unit):
     targets: tuple[TargetModels, ...]
 
     def compute(self, load: Load, advance: Advance) -> Record:
-        from tabchameleon.target_models.training.class_runs import Lessons, build_learner, train_and_test
+        from tabchameleon.target_models.training.class_runs import (
+            Lessons,
+            build_learner,
+            hardest_targets,
+            train_and_test,
+        )
 
         encoder, weights = self.pretrained.encoder(load)
         learner = build_learner(self.learner, encoder, self.shape.ways, self.solver, self.auxiliary_weight)
         lessons = None
-        if self.supervision:
+        if supervision := self.supervision:
             train = Classes.from_record(load(self.train))
             episodes = train.draw(self.seed, "train", self.training.episodes, self.shape)
-            lessons = Lessons(learner, episodes, self.supervision, map(load, self.targets), self.seed)
+            targets = hardest_targets(map(load, self.targets), episodes, supervision)
+            lessons = Lessons(learner, episodes, targets, supervision.match_on, supervision.weight, self.seed)
         validation, tests = Classes.from_record(load(self.validation)), [load(test) for test in self.tests]
         return train_and_test(
             learner, weights, lessons, validation, tests, self.shape, self.training, self.seed, advance

@@ -1,19 +1,20 @@
-"""The Gaussian study: its settings, its data and its Bayes classifier."""
+"""The Gaussian study: its settings, its data and its controls."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 import numpy as np
 from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
-from tabchameleon.episodes.streams import stream
 from tabchameleon.progress import Advance
 from tabchameleon.records import Array, Record
 from tabchameleon.study.profile import Cell
 from tabchameleon.study.units import Load, Unit
 from tabchameleon.target_models.episodes.classes import ClassEpisodes, EpisodeShape
-from tabchameleon.target_models.episodes.gaussians import CLASSES, draw_gaussians
+from tabchameleon.target_models.episodes.gaussians import CLASSES, draw_gaussians, draw_points
+from tabchameleon.target_models.learners.controls import Classifier, classify
+from tabchameleon.target_models.study.authors_program import AuthorsProgram, ProgramRun
 from tabchameleon.target_models.study.class_units import SHARES, ClassStudy, Pretrained
 from tabchameleon.target_models.study.section import Several, Sweep
 from tabchameleon.target_models.training.backbones import Mlp
@@ -23,7 +24,7 @@ from tabchameleon.target_models.training.settings import ClassTraining, Fitting,
 
 @dataclass(frozen=True)
 class GaussianPoints(Unit):
-    """The points of one split's classes. Each likelihood threshold has fresh points of the same classes."""
+    """The points of one split's classes."""
 
     kind = "gaussian_points"
     seed: int
@@ -32,8 +33,7 @@ class GaussianPoints(Unit):
     threshold: float = 1.0
 
     def compute(self, load: Load, advance: Advance) -> Record:
-        rng = stream(self.seed, "gaussian points", self.split, str(self.threshold))
-        points = draw_gaussians(self.seed, self.split).sample(self.points, self.threshold, rng)
+        points = draw_points(self.seed, self.split, self.points, self.threshold)
         arrays = {"inputs": points.reshape(-1, 2), "sizes": np.full(len(points), self.points)}
         return Record({"threshold": self.threshold}, arrays)
 
@@ -56,6 +56,32 @@ class Bayes(Unit):
             return np.asarray(densities[rows[:, :, None], episodes.classes[:, None, :]].argmax(axis=-1))
 
         return score(predict, [load(test) for test in self.tests], self.seed, self.episodes, self.shape)
+
+
+@dataclass(frozen=True)
+class GaussianControl(Unit):
+    """A classifier that is fitted to a test episode's support points, with no network."""
+
+    kind = "gaussian_control"
+    seed: int
+    tests: tuple[GaussianPoints, ...]
+    shape: EpisodeShape
+    episodes: int
+    classifier: Classifier
+
+    def compute(self, load: Load, advance: Advance) -> Record:
+        def predict(episodes: ClassEpisodes, inputs: Array, rows: Array, threshold: float) -> Array:
+            by_class = episodes.rows["support"].reshape(*episodes.classes.shape, -1)
+            pairs = zip(by_class, rows, strict=True)
+            return np.stack(
+                [classify(self.classifier, inputs[known], inputs[asked]) for known, asked in pairs]
+            )
+
+        return score(predict, [load(test) for test in self.tests], self.seed, self.episodes, self.shape)
+
+    @property
+    def cost(self) -> float:
+        return 8e-5 * self.episodes * len(self.tests)
 
 
 class GaussianPretraining(Fitting):
@@ -85,6 +111,8 @@ class GaussianStudy(ClassStudy):
     pretraining: GaussianPretraining = GaussianPretraining()
     fine_tuning: GaussianFineTuning = GaussianFineTuning()
     training: ClassTraining = ClassTraining()
+    controls: Several[Literal["bayes", Classifier]] = ("bayes",)
+    authors_program: AuthorsProgram | None = None
 
     @model_validator(mode="after")
     def _episodes_fit(self) -> Self:
@@ -93,6 +121,11 @@ class GaussianStudy(ClassStudy):
         if (needed := max(self.shots) + self.queries) > self.points:
             raise ValueError(
                 f"`shots` and `queries` need {needed} points of a class, but `points` is {self.points}."
+            )
+        if "qda" in self.controls and min(self.shots) < 3:
+            raise ValueError(
+                f"The control qda needs 3 shots for a covariance in the plane, but `shots` has "
+                f"{min(self.shots)}. Raise it, or remove qda from `controls`."
             )
         return self
 
@@ -106,6 +139,12 @@ class GaussianStudy(ClassStudy):
                 seed, train, CLASSES["train"] * self.points, Mlp(), self.pretraining, "cpu"
             )
             for shots in self.shots:
-                bayes = Bayes(seed, tests, self.shape(shots), self.training.test_episodes)
-                yield Cell({"method": "bayes", "protocol": "control", "seed": seed, "shots": shots}, bayes)
+                tested = seed, tests, self.shape(shots), self.training.test_episodes
+                for name in self.controls:
+                    control = Bayes(*tested) if name == "bayes" else GaussianControl(*tested, name)
+                    yield Cell({"method": name, "protocol": "control", "seed": seed, "shots": shots}, control)
             yield from self.runs(seed, pretrained, CLASSES["train"], validation, tests)
+            if self.authors_program:
+                for shots in self.shots:
+                    plain = ProgramRun(seed, train, validation, tests, self.shape(shots), self.training)
+                    yield from self.authors_program.cells(plain, pretrained)

@@ -11,6 +11,7 @@ from tabchameleon.records import Record
 from tabchameleon.study.profile import Cell, Plan, Profile, Ranking, Result
 from tabchameleon.study.runner import with_needs
 from tabchameleon.study.units import Data
+from tabchameleon.target_models.study.authors_program import OneTeacher
 from tabchameleon.target_models.study.class_units import Pretrained, TargetModels
 from tabchameleon.target_models.study.gaussian import GaussianPoints, GaussianStudy
 from tabchameleon.target_models.study.images import ImageStudy
@@ -62,6 +63,7 @@ class TargetModelsProfile(Profile):
             "gaussian": self.gaussian.cells() if self.gaussian else (),
             "images": self.images.cells(data, fetched, device) if self.images else (),
         }
+        # A section's `scarce_tasks` or `authors_program` is a study of its own, and names itself.
         cells = [
             Cell({"dataset": name} | cell.labels, cell.unit) for name, of in studies.items() for cell in of
         ]
@@ -69,17 +71,29 @@ class TargetModelsProfile(Profile):
         return Plan(
             split=[unit for unit in units if isinstance(unit, GaussianPoints)],
             task_bank=[],  # episodes are drawn from named streams, which is faster than reading them
-            pretrain=[unit for unit in units if isinstance(unit, Pretrained | TargetModels)],
+            pretrain=[unit for unit in units if isinstance(unit, Pretrained | TargetModels | OneTeacher)],
             cells=cells,
         )
 
     def report(self, name: str, results: Sequence[Result], facts: Mapping[str, str], folder: Path) -> None:
-        from tabchameleon.target_models.report.page import Run, write_report
+        from tabchameleon.target_models.report.page import write_report
+        from tabchameleon.target_models.report.scores import Run, Sizes
 
         runs = [Run(result.labels, result.record) for result in results]
-        write_report(name, runs, {**self._sizes(), **facts}, folder)
+        sections = {"sinusoid": self.sinusoid, "scarce_tasks": self.sinusoid, "images": self.images}
+        sizes = {
+            dataset: Sizes(section.training.validation_episodes, section.training.test_episodes)
+            for dataset, section in sections.items()
+            if section
+        }
+        if gaussian := self.gaussian:
+            own = Sizes(
+                gaussian.training.validation_episodes, gaussian.training.test_episodes, gaussian.points
+            )
+            sizes |= {"gaussian": own, "authors_program": own}
+        write_report(name, runs, sizes, {**self._facts(), **facts}, folder)
 
-    def _sizes(self) -> dict[str, str]:
+    def _facts(self) -> dict[str, str]:
         facts = {
             title: f"seeds {', '.join(map(str, study.seeds))}; {study.training.episodes:,} training and "
             f"{study.training.test_episodes:,} test episodes"
@@ -90,6 +104,16 @@ class TargetModelsProfile(Profile):
             )
             if study
         }
+        if self.sinusoid and (scarce := self.sinusoid.scarce_tasks):
+            facts["Scarce tasks"] = (
+                f"{scarce.tasks:,} training tasks of {self.sinusoid.points.support} + {scarce.query} labels; "
+                f"{scarce.episodes:,} steps, each with {scarce.fresh} fresh rows where an arm asks for them"
+            )
+        if self.gaussian and (program := self.gaussian.authors_program):
+            facts["The authors' program"] = (
+                f"one teacher for {program.teacher_classes(self.gaussian.ways)} training classes; "
+                f"CE + {program.kl_weight:g} KL"
+            )
         if images := self.images:
             facts["Images"] += (
                 f"; {Path(images.source).name} at {images.network.crop} pixels; {images.ways}-way, "

@@ -1,71 +1,25 @@
-"""The sinusoid study: its settings and its units of work."""
+"""The sinusoid study's settings."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Literal, Self
 
-import numpy as np
 from pydantic import PositiveFloat, PositiveInt, model_validator
 
-from tabchameleon.progress import Advance
-from tabchameleon.records import Record
-from tabchameleon.study.profile import Cell
-from tabchameleon.study.units import Load, Unit
+from tabchameleon.study.profile import Cell, Labels
+from tabchameleon.target_models.study.scarce_tasks import MOST_LABELS, ScarceRun, ScarceTasks, TeacherAlone
 from tabchameleon.target_models.study.section import Section, Several, Sweep
-from tabchameleon.target_models.training.settings import InnerLoop, Learner, Points, Schedule, Supervision
+from tabchameleon.target_models.study.sinusoid_units import Engine, PredictZero, SinusoidControl, SinusoidRun
+from tabchameleon.target_models.training.settings import Learner, Points, Schedule, Supervision
 
-Engine = Literal["fused", "torch"]
 METRICS = ("a-b", "a", "-b", "a/b", "random")
 SHARES = (0.05, 0.1, 0.25, 0.5)
-
-
-@dataclass(frozen=True)
-class SinusoidRun(Unit):
-    """Meta-trains and tests one learner. Its network is too small to gain from a GPU."""
-
-    kind = "sinusoid_run"
-    seed: int
-    points: Points
-    learner: Learner
-    inner: InnerLoop | None
-    supervision: Supervision
-    training: Schedule
-    engine: Engine
-
-    def compute(self, load: Load, advance: Advance) -> Record:
-        from tabchameleon.target_models.learners.regression import FusedRegressor, Regressor
-        from tabchameleon.target_models.training.sinusoid_runs import train_and_test
-
-        steps, rate = (self.inner.steps, self.inner.rate) if self.inner else (0, 0.0)
-        kind = FusedRegressor if self.engine == "fused" else Regressor
-        learner = kind(steps, rate, self.learner == "maml")
-        record = train_and_test(learner, self.points, self.supervision, self.training, self.seed, advance)
-        return Record(record.meta | {"engine": self.engine, "device": "cpu"}, record.arrays)
-
-    @property
-    def cost(self) -> float:
-        passes = 1 + (self.inner.steps if self.inner else 0)
-        step, score = (2e-4, 6e-5) if self.engine == "fused" else (7e-4, 9e-5)
-        return passes * (step * self.training.episodes + score * self.training.scored_episodes)
-
-
-@dataclass(frozen=True)
-class PredictZero(Unit):
-    """The control that learns nothing."""
-
-    kind = "sinusoid_zero"
-    seed: int
-    points: Points
-    episodes: int
-
-    def compute(self, load: Load, advance: Advance) -> Record:
-        test = self.points.draw(self.seed, "test", self.episodes)
-        return Record({"metrics": self.points.errors(np.zeros(1), test)})
+MOST_PRECISION = 160
+"""Support points over the noise's variance. Beyond it, a posterior can fall between Bayes's grid points."""
 
 
 class SinusoidTraining(Schedule):
     rate: PositiveFloat = 0.01
-    max_gradient_norm: PositiveFloat = 1.0
+    max_gradient_norm: PositiveFloat | None = 1.0
     validate_every: PositiveInt = 200
     validation_episodes: PositiveInt = 200
 
@@ -85,6 +39,8 @@ class SinusoidStudy(Section):
     training: SinusoidTraining = SinusoidTraining()
     points: Points = Points()
     engine: Engine = "fused"
+    controls: Several[Literal["zero", "bayes", "nearest"]] = ("zero",)
+    scarce_tasks: ScarceTasks | None = None
 
     @model_validator(mode="after")
     def _learners_can_regress(self) -> Self:
@@ -92,18 +48,48 @@ class SinusoidStudy(Section):
             raise ValueError("feat is a classifier, and cannot fit sinusoids. Remove it from `learners`.")
         return self
 
+    @model_validator(mode="after")
+    def _points_suit_the_arms(self) -> Self:
+        if "bayes" in self.controls and self.points.support > MOST_PRECISION * self.points.noise**2:
+            raise ValueError(
+                f"The control bayes needs `points.support` of at most {MOST_PRECISION} times the square of "
+                f"`points.noise`, but they are {self.points.support} and {self.points.noise}. "
+                "Change them, or remove bayes from `controls`."
+            )
+        if self.scarce_tasks and (labels := self.points.support + self.scarce_tasks.query) > MOST_LABELS:
+            raise ValueError(
+                f"A teacher takes at most {MOST_LABELS:,} labels, but `points.support` and "
+                f"`scarce_tasks.query` add up to {labels:,}."
+            )
+        return self
+
     def cells(self) -> Iterator[Cell]:
         # A query whose labels are the true function is S/T on query rows with all the weight on the target.
         noise_free = Supervision.of(1, self.training.episodes, "random", 1, "query")
         for seed in self.seeds:
-            zero = PredictZero(seed, self.points, self.training.test_episodes)
-            yield Cell({"method": "zero", "protocol": "control", "seed": seed}, zero)
+            tested = seed, self.points, self.training.test_episodes
+            for name in self.controls:
+                control = PredictZero(*tested) if name == "zero" else SinusoidControl(*tested, name)
+                yield Cell({"method": name, "protocol": "control", "seed": seed}, control)
             for learner in self.learners:
                 inner = self.inner_loop(learner)
                 arms = [*self.arms(learner)]
                 arms.insert(1, ({"method": learner, "protocol": "S/Q noise-free"}, noise_free))
                 for labels, supervision in arms:
                     run = SinusoidRun(
-                        seed, self.points, learner, inner, supervision, self.training, self.engine
+                        seed, self.points, learner, inner, self.engine, supervision, self.training
                     )
                     yield Cell(labels | {"seed": seed}, run)
+            if self.scarce_tasks:
+                yield from self._scarce_cells(self.scarce_tasks, seed)
+
+    def _scarce_cells(self, scarce: ScarceTasks, seed: int) -> Iterator[Cell]:
+        common: Labels = {"dataset": "scarce_tasks", "seed": seed}
+        training = scarce.training(self.training)
+        alone = TeacherAlone(seed, self.points, training.test_episodes, scarce.teacher)
+        yield Cell({"method": "gaussian_process", "protocol": "control"} | common, alone)
+        for learner in self.learners:
+            inner = self.inner_loop(learner)
+            for labels, supervision in scarce.arms():
+                run = ScarceRun(seed, self.points, learner, inner, self.engine, supervision, training)
+                yield Cell({"method": learner} | labels | common, run)

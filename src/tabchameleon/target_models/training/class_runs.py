@@ -1,6 +1,6 @@
 """Meta-training a few-shot classifier, on points or on images."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 from torch import Tensor
@@ -21,6 +21,7 @@ from tabchameleon.target_models.training.settings import (
     InnerLoop,
     Learner,
     Metric,
+    Rows,
     Supervision,
 )
 
@@ -80,6 +81,19 @@ def build_learner(
     return ProtoNet(encoder, ways, solver.similarity, solver.temperature)
 
 
+def hardest_targets(
+    blocks: Iterable[Record], episodes: ClassEpisodes, supervision: Supervision
+) -> dict[int, Array]:
+    """For `Lessons`. `blocks` are results of `teachers.fine_tune`, the hardest episodes first."""
+    matched = episodes.own_rows[supervision.match_on]
+    ranked = [
+        (episode, block.arrays[str(episode)][matched[episode]])
+        for block in blocks
+        for episode in block.meta["episodes"]
+    ]
+    return dict(ranked[: supervision.targets])
+
+
 class Lessons:
     """The training episodes, and the target models' probabilities on those that have one."""
 
@@ -87,21 +101,16 @@ class Lessons:
         self,
         learner: FewShotClassifier,
         episodes: ClassEpisodes,
-        supervision: Supervision,
-        blocks: Iterable[Record],
+        targets: Mapping[int, Array],
+        match_on: Rows,
+        weight: float,
         seed: int,
+        scale: float = 1.0,
     ) -> None:
-        """`blocks` are results of `teachers.fine_tune`, the hardest episodes first."""
-        self.supervision, self.learner = supervision, learner
-        self.train, self.episodes = episodes.source, episodes
+        """`targets` are [matched rows, ways], by episode. `weight` is λ; `scale` multiplies the S/T loss."""
+        self.learner, self.train, self.episodes = learner, episodes.source, episodes
+        self.targets, self.match_on, self.weight, self.scale = targets, match_on, weight, scale
         self.dropout = dropout_stream(seed, "meta-training", learner.encoder.device)
-        matched = episodes.own_rows[supervision.match_on]
-        ranked = [
-            (episode, block.arrays[str(episode)][matched[episode]])
-            for block in blocks
-            for episode in block.meta["episodes"]
-        ]
-        self.targets = dict(ranked[: supervision.targets])
 
     def loss(self, weights: Weights, step: int) -> Tensor:
         learner, target = self.learner, self.targets.get(step)
@@ -109,15 +118,13 @@ class Lessons:
             learner.encoder.prepare(self.train.inputs[self.episodes.rows[part][step]])
             for part in ("support", "query")
         )
-        on_support = target is not None and self.supervision.match_on == "support"
+        on_support = target is not None and self.match_on == "support"
         logits, own_term = learner.solve(weights, support, query, on_support, self.dropout)
         labels = learner.labels(len(logits))
         if target is None:
             return cross_entropy(logits, labels) + own_term
-        return (
-            matched_cross_entropy(logits, labels, logits.new_tensor(target), self.supervision.weight)
-            + own_term
-        )
+        matched = matched_cross_entropy(logits, labels, logits.new_tensor(target), self.weight)
+        return self.scale * matched + own_term
 
     def facts(self) -> dict[str, float]:
         """How often the target models are right on the rows that the solver is matched on."""

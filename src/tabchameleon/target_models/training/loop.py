@@ -12,7 +12,7 @@ from tabchameleon.learners.maml import Weights
 from tabchameleon.progress import Advance
 from tabchameleon.records import Array, Record
 from tabchameleon.target_models.learners.descent import Descent
-from tabchameleon.target_models.training.settings import Schedule, Sgd
+from tabchameleon.target_models.training.settings import Budget, Sgd
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ def meta_train(
     optimiser: Descent,
     episode_gradient: Callable[[int], Tensor],
     validate: Callable[[Weights], float],
-    settings: Schedule,
+    settings: Budget,
     advance: Advance,
     lower_is_better: bool,
 ) -> Trained:
@@ -52,7 +52,7 @@ def meta_train(
         if best is None or (score < best.score if lower_is_better else score > best.score):
             best = Trained(weights, score, curve)
         advance((stop - first) / settings.episodes)
-    refuse_divergence(optimiser, settings.episodes, "training.rate or maml.rate")
+    refuse_divergence(optimiser, settings.episodes, "the `rate` of this training, or maml.rate,")
     assert best is not None  # there is at least one episode
     return best
 

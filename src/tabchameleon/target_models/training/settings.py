@@ -1,5 +1,7 @@
 """The settings that decide one run: how it is supervised, and how it is trained."""
 
+from abc import abstractmethod
+from collections.abc import Callable
 from typing import Annotated, Literal, Self
 
 import numpy as np
@@ -8,6 +10,7 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 from tabchameleon.records import Array
 from tabchameleon.settings import Settings
 from tabchameleon.target_models.episodes.sinusoids import Sinusoids, draw_sinusoids
+from tabchameleon.target_models.learners.gaussian_process import GaussianProcess
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Rows = Literal["support", "query"]
@@ -33,6 +36,20 @@ class Supervision(Settings):
         return cls(targets=targets, hardness=order, weight=weight, match_on=match_on)
 
 
+class ScarceSupervision(Settings):
+    """What a solver is scored on when a few tasks are met again and again. The default is S/Q."""
+
+    tasks: int
+    query: int
+    """Labelled rows of a task, besides its support."""
+    scored_on: Rows | Literal["resplit", "fresh"] = "query"
+    """`resplit` divides a task's rows into support and query anew in each step."""
+    teacher: GaussianProcess | None = None
+    """Fitted to all of a task's labels. Its predictions take the place of the scored rows' labels."""
+    fresh: int = 0
+    """How many unlabelled rows are drawn in each step. Only a teacher can score them."""
+
+
 class InnerLoop(Settings):
     """MAML's adaptation to a support set."""
 
@@ -44,16 +61,29 @@ class Sgd(Settings):
     rate: PositiveFloat
     momentum: float = Field(default=0.9, ge=0, lt=1)
     weight_decay: NonNegativeFloat = 5e-4
-    max_gradient_norm: PositiveFloat = 10.0
+    max_gradient_norm: PositiveFloat | None = 10.0
 
 
-class Schedule(Sgd):
+class Budget(Settings):
     """Meta-training: one episode a step, keeping the weights that did best on the validation episodes."""
 
     episodes: PositiveInt = 10_000
     validate_every: PositiveInt = 500
     validation_episodes: PositiveInt = 500
     test_episodes: int = Field(default=10_000, ge=2)
+
+    @abstractmethod
+    def rate_at(self, step: int) -> float: ...
+
+    @property
+    def scored_episodes(self) -> int:
+        """Validation and test episodes in one run."""
+        return self.test_episodes + self.validation_episodes * -(-self.episodes // self.validate_every)
+
+
+class Schedule(Budget, Sgd):
+    """SGD at a rate that falls in steps, as in the supplement."""
+
     decay: float = Field(default=0.2, gt=0, le=1)
     decay_after: tuple[Share, ...] = (0.4, 0.6, 0.8)
     """The rate is multiplied by `decay` after each of these shares of the episodes."""
@@ -63,10 +93,15 @@ class Schedule(Sgd):
             step >= round(share * self.episodes) for share in self.decay_after
         )
 
-    @property
-    def scored_episodes(self) -> int:
-        """Validation and test episodes in one run."""
-        return self.test_episodes + self.validation_episodes * -(-self.episodes // self.validate_every)
+
+class FallingRate(Budget):
+    """Adam at a rate that falls linearly to zero."""
+
+    rate: PositiveFloat
+    max_gradient_norm: PositiveFloat | None
+
+    def rate_at(self, step: int) -> float:
+        return self.rate * (1 - step / self.episodes)
 
 
 class Fitting(Sgd):
@@ -104,3 +139,12 @@ class Points(Settings):
             name: float(np.square(predicted - truth[:, self.support :], dtype=np.float64).mean())
             for name, truth in (("mse", episodes.values), ("mse_noise_free", episodes.targets))
         }
+
+    def test(
+        self, predict: Callable[[Array, Array, Array], Array], seed: int, count: int
+    ) -> dict[str, float]:
+        """The `errors` on `count` test episodes. `predict` takes one's support, its values and its query."""
+        episodes = self.draw(seed, "test", count)
+        support, query = np.split(episodes.inputs, [self.support], axis=1)
+        predicted = map(predict, support, episodes.values[:, : self.support], query)
+        return self.errors(np.stack(list(predicted)), episodes)

@@ -1,5 +1,7 @@
 """Meta-training and testing a regressor on sinusoids."""
 
+from collections.abc import Callable
+
 import numpy as np
 from torch import Tensor
 
@@ -10,9 +12,10 @@ from tabchameleon.progress import Advance
 from tabchameleon.records import Array, Record
 from tabchameleon.target_models.episodes.hardness import hardest_first
 from tabchameleon.target_models.episodes.sinusoids import REACH, Sinusoids
+from tabchameleon.target_models.learners.descent import Descent
 from tabchameleon.target_models.learners.regression import Lesson, Regressor
 from tabchameleon.target_models.training.loop import descent, meta_train, stored
-from tabchameleon.target_models.training.settings import Points, Schedule, Supervision
+from tabchameleon.target_models.training.settings import Budget, Points, Schedule, Supervision
 
 BOUND = 10.0
 """Predictions are cut at twice the largest amplitude, or one overflowing inner loop would decide the mean."""
@@ -31,19 +34,36 @@ def train_and_test(
 ) -> Record:
     optimiser = descent(learner.initial(stream(seed, "sinusoid", "weights")), settings)
     train = points.draw(seed, "train", settings.episodes)
-    validation = points.draw(seed, "val", settings.validation_episodes)
     order = hardest_first(supervision.hardness, train.hardness, settings.episodes, seed)
     with_target = set(order[: supervision.targets].tolist())
     inputs, values, targets = train.inputs[..., None], train.values, train.targets
     support, query = slice(points.support), slice(points.support, None)
 
-    def episode_gradient(step: int) -> Tensor:
+    def lesson(step: int) -> Lesson:
         x, y, target = inputs[step], values[step], targets[step]
         if step not in with_target:
-            return learner.gradient(optimiser, Lesson(x[support], y[support], x[query], y[query]))
+            return Lesson(x[support], y[support], x[query], y[query])
         rows = support if supervision.match_on == "support" else query
-        lesson = Lesson(x[support], y[support], x[rows], y[rows], target[rows], supervision.weight)
-        return learner.gradient(optimiser, lesson)
+        return Lesson(x[support], y[support], x[rows], y[rows], target[rows], supervision.weight)
+
+    return fit_and_test(learner, optimiser, lesson, points, settings, seed, advance)
+
+
+def fit_and_test(
+    learner: Regressor,
+    optimiser: Descent,
+    lesson: Callable[[int], Lesson],
+    points: Points,
+    settings: Budget,
+    seed: int,
+    advance: Advance,
+) -> Record:
+    """Takes a step on each `lesson`, and tests the best checkpoint."""
+    validation = points.draw(seed, "val", settings.validation_episodes)
+    support, query = slice(points.support), slice(points.support, None)
+
+    def episode_gradient(step: int) -> Tensor:
+        return learner.gradient(optimiser, lesson(step))
 
     def predict(weights: Weights, episodes: Sinusoids, at: Array) -> Array:
         known = episodes.inputs[:, support, None], episodes.values[:, support]
