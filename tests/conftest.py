@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -12,6 +13,17 @@ os.environ.setdefault("OMP_NUM_THREADS", "1")  # tests run side by side, one on 
 for name in list(os.environ):  # tests use no server, cluster or mirror but their own
     if name.startswith("CHAMELEON_") or name in ("PREFECT_API_URL", "MLFLOW_TRACKING_URI"):
         del os.environ[name]
+
+
+def pytest_collection_finish():
+    gc.freeze()  # the imported libraries are not garbage, so collections need not search them
+
+
+@pytest.fixture(scope="module", autouse=True)
+def no_garbage_for_the_next_module():
+    """A file left open warns when collected, and would fail a later test that allows no warning."""
+    yield
+    gc.collect()
 
 
 @pytest.fixture(scope="session")
