@@ -30,7 +30,8 @@ READ_BACK = ["column", "match", "conversion", "missing", "ignore"]
 
 
 def run(command):
-    result = CliRunner().invoke(app, shlex.split(command), catch_exceptions=False)
+    arguments = [word.replace("$RELEASE", str(RELEASE)) for word in shlex.split(command)]
+    result = CliRunner().invoke(app, arguments, catch_exceptions=False)
     assert result.exit_code == 0, result.output
     return result
 
@@ -186,12 +187,12 @@ def test_a_class_of_one_row_is_named_on_standard_error_alone():
         ("learn prior source.csv --out x", "Give --target"),
         ("learn prior --map map.csv --out x", "every source is a prior"),
         ("learn prior --task regression --out x", "learned for classification"),
-        (f"learn {RELEASE}/patients.prior --summary-only --out x", "more than a summary"),
-        (f"learn {RELEASE}/recoded.model --out x", "holds a model, not a prior"),
+        ("learn $RELEASE/patients.prior --summary-only --out x", "more than a summary"),
+        ("learn $RELEASE/recoded.model --out x", "holds a model, not a prior"),
         ("learn source.csv other.csv --target y --labels 'Cat -> 1' --out x", "no source has"),
         ("learn source.csv --target y --map . --out x", "has no source's map"),
         ("learn source.csv --target y --map-out map.csv --out x", "is a file"),
-        (f"harmonise {RELEASE}/no_prior.model {RELEASE}/no_prior.csv --out x", "without a prior"),
+        ("harmonise $RELEASE/no_prior.model $RELEASE/no_prior.csv --out x", "without a prior"),
         ("harmonise prior other.csv --out other.csv", "would overwrite an input"),
     ],
 )
@@ -203,10 +204,10 @@ def test_a_mistake_is_explained(command, message):
 
 def test_a_model_of_the_first_release_harmonises():
     rows = pd.read_csv(RELEASE / "recoded.csv")
-    shared = printed(f"harmonise {RELEASE}/recoded.model {RELEASE}/recoded.csv")
+    shared = printed("harmonise $RELEASE/recoded.model $RELEASE/recoded.csv")
     assert list(shared.smoker) == list(rows.smoker.map({1: "yes", 2: "no"}))
     assert list(shared.ward) == list(rows.ward.map({"a": "12", "b": "A3", "c": "7"}))
-    shared = printed(f"harmonise {RELEASE}/rescaled.model {RELEASE}/rescaled.csv")
+    shared = printed("harmonise $RELEASE/rescaled.model $RELEASE/rescaled.csv")
     assert_allclose(shared.weight, 0.391 * pd.read_csv(RELEASE / "rescaled.csv").weight + 11.4)
 
 
