@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from tabchameleon.study.tabular.checking import check_method
     from tabchameleon.transfer import ChameleonClassifier, ChameleonRegressor, Prior
 
+__version__ = "0.2.0"
 __all__ = ["ChameleonClassifier", "ChameleonRegressor", "InputError", "Method", "Prior", "check_method"]
 
 _HOMES = {"Method": "methods.method", "check_method": "study.tabular.checking"}

@@ -1,5 +1,6 @@
 import csv
 import io
+import re
 import shutil
 from contextlib import chdir
 from html.parser import HTMLParser
@@ -226,3 +227,109 @@ def test_a_report_without_labels_says_so():
     run("adapt prior rows.csv --no-labels --out model --report page.html")
     assert "has not been tested at this site" in Page("page.html").text
     assert "leave-one-site-out" in Page("page.html").text
+
+
+@pytest.mark.parametrize("ids", ["{}", "{:05}", "P-{}"])
+@pytest.mark.parametrize("with_map", [False, True])
+def test_an_id_is_no_predictor_when_the_labelled_rows_are_among_the_others(ids, with_map):
+    rows = patients(100, 7).assign(id=[ids.format(number) for number in range(100)])
+    rows.drop(columns="state").to_csv("all.csv", index=False)
+    rows[::2].to_csv("labelled.csv", index=False)
+    Path("map.csv").write_text("column,match,conversion\nenzyme,enzyme,value * 1.1\n")
+    command = "adapt prior labelled.csv --target state --unlabelled all.csv --out model"
+    assert "Column 'id' was left out" in run(command + " --map map.csv" * with_map).stdout
+    assert [c.name for c in ChameleonClassifier.load("model").schema_.columns if c.left_out] == ["id"]
+
+
+def test_a_row_of_dashes_under_the_header_is_not_predicted_in_silence():
+    header, body = Path("later.csv").read_text().split("\n", 1)
+    Path("units.csv").write_text(f"{header}\n,-,,\n{body}")
+    assert "line 2 has no number" in run("predict model units.csv --out -").stderr
+
+
+def test_suggest_adds_no_column_for_separators_at_the_end_of_rows():
+    Path("rows.csv").write_text(Path("later.csv").read_text().replace("\n", ",,\n"))
+    assert run("suggest model rows.csv --out -").stdout == run("suggest model later.csv --out -").stdout
+
+
+def test_the_screen_the_map_and_the_report_doubt_the_same_columns():
+    rows = pd.read_csv("later.csv")
+    rows.assign(enzyme=rows["enzyme"] * 1000).to_csv("rows.csv", index=False)
+    printed = run(
+        "adapt prior rows.csv --target state --out model --map-out map.csv --report page.html"
+    ).stdout
+    written = pd.read_csv("map.csv", keep_default_na=False).set_index("column")
+    assert written.loc["enzyme", "confidence"] > 0.9
+    assert list(written.index[written["review"].str.contains("doubtful")]) == ["enzyme"]
+    assert "is a guess: 'enzyme'." in printed
+    assert "To check: enzyme." in Page("page.html").text
+
+
+def test_the_threshold_that_is_advised_finds_a_rare_class():
+    rows = pd.read_csv("later.csv")
+    pd.concat([rows.query("state == 'fit'"), rows.query("state == 'sick'")[:15]]).to_csv(
+        "rare.csv", index=False
+    )
+    run("adapt prior few.csv --target state --prevalence 0.05 --out model")
+    before = run("score model rare.csv --target state").stdout
+    advised = re.search(r'try --threshold "(sick -> 0.1)"', before)[1]
+    after = run("score model rare.csv --target state --threshold", advised).stdout
+    low, high = (float(re.search(r"Sensitivity +(\S+)", text)[1]) for text in (before, after))
+    assert low < 0.5 < high
+    assert "--threshold" not in after
+
+
+def test_sources_that_do_not_predict_each_other_are_called_that():
+    pd.read_csv("later.csv").drop(columns="state").to_csv("rows.csv", index=False)
+    assert "hardly" not in run("adapt prior rows.csv --no-labels --out model").stdout
+    other = pd.read_csv("b.csv")
+    other.assign(state=other["state"].sample(frac=1, random_state=0).to_numpy()).to_csv("b.csv", index=False)
+    run("learn a.csv b.csv --target state --summary-only --out prior --labels", "fit -> fit, sick -> sick")
+    assert "hardly predict each other" in run("adapt prior rows.csv --no-labels --out model").stdout
+
+
+def test_a_score_without_a_unit_is_called_that():
+    pd.read_csv("later.csv").drop(columns="enzyme").to_csv("rows.csv", index=False)
+    run("adapt numeric.prior rows.csv --no-labels --out model")
+    assert "no unit" in run("predict model rows.csv --out -").stderr
+    assert not run("predict numeric.model rows.csv --out -").stderr
+
+
+def test_score_asks_for_every_label_to_be_paired():
+    pd.read_csv("later.csv").replace({"fit": "sick", "sick": "worse"}).to_csv("rows.csv", index=False)
+    with pytest.raises(InputError, match=re.escape('--labels "sick -> ..., worse -> ..."')):
+        run("score model rows.csv --target state")
+
+
+def test_csv_under_a_workbooks_name_is_warned_of():
+    assert "out.xlsx will not be a .xlsx file" in run("predict model later.csv --out out.xlsx").stderr
+
+
+def test_learn_says_how_to_name_targets_that_differ():
+    pd.read_csv("b.csv").rename(columns={"state": "outcome"}).to_csv("b.csv", index=False)
+    with pytest.raises(InputError, match=r"b\.csv has no column 'state'.*give --target 2 times"):
+        run("learn a.csv b.csv --target state --out prior")
+
+
+def test_inspect_lists_shared_columns_first_with_all_that_a_map_can_name():
+    wards = [f"ward {letter}" for letter in "abcdef"]
+    pd.read_csv("a.csv").assign(area=wards * 50).to_csv("a.csv", index=False)
+    pd.read_csv("b.csv").rename(columns={"age": "AGE"}).to_csv("b.csv", index=False)
+    run("learn a.csv b.csv --target state --summary-only --out prior")
+    lines = run("inspect prior").stdout.split("\n\n")[2].splitlines()[1:]
+    assert [line.split()[0] for line in lines] == ["age", "enzyme", "smoker", "area"]
+    assert "a, b (AGE)" in lines[0]
+    assert all(ward in lines[-1] for ward in wards)
+
+
+def test_the_report_puts_equal_values_on_one_line():
+    for file, values in (("a.csv", [0, 1, 2, 3]), ("few.csv", [1, 2, 3, 4])):
+        rows = pd.read_csv(file)
+        rows.assign(rooms=np.resize(values, len(rows))).to_csv(file, index=False)
+    run("learn a.csv --target state --summary-only --out prior")
+    Path("map.csv").write_text("column,match,conversion\nrooms,rooms,value\n")
+    run("adapt prior few.csv --target state --map map.csv --out model --report page.html")
+    section = Path("page.html").read_text().split("<h3>rooms")[1].split("</section>")[0]
+    bars = re.findall(r"<span>(\d)</span>.*<span>(\d+)%", section)
+    assert [value for value, _ in bars] == list("0123401234")
+    assert [share for _, share in bars] == ["0", *["25"] * 8, "0"]

@@ -230,6 +230,12 @@ def test_a_doubtful_first_row_and_doubtful_points_are_reported(saved):
         assert values(read_frame(saved("a;b\n987;x\n1.234;y\n")))["a"] == [987, 1.234]
 
 
+@pytest.mark.parametrize("units", [",-,,,", ",,,,-", "--,,NA,,"])
+def test_a_first_row_of_dashes_alone_is_reported(saved, units):
+    with pytest.warns(UserWarning, match="line 2 has no number.*a row of units"):
+        read_frame(saved(f"{HEADER}\n{units}\n{BODY}"))
+
+
 def test_units_in_every_cell_are_reported(saved):
     with pytest.warns(UserWarning, match="'0.5 kg' is text.*remove the units"):
         read_frame(saved("weight,b\n" + "".join(f"{n}.5 kg,1\n" for n in range(9))))

@@ -1,12 +1,15 @@
 """The `chameleon` command."""
 
+from typing import Annotated
+
 import typer
 
-from tabchameleon import telemetry
+from tabchameleon import __version__, telemetry
 from tabchameleon.cli.adapt import adapt
 from tabchameleon.cli.cache import cache
 from tabchameleon.cli.compare import compare
 from tabchameleon.cli.evaluate import evaluate
+from tabchameleon.cli.example import example
 from tabchameleon.cli.harmonise import harmonise
 from tabchameleon.cli.init import init
 from tabchameleon.cli.inspect import inspect
@@ -22,17 +25,36 @@ app = typer.Typer(
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
+    rich_markup_mode=None,  # plain help is half as long, and shows no Python types
 )
-app.command()(learn)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"tabchameleon {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _common(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+app.command(short_help="Learn a prior from labelled tables, or join priors.")(learn)
 app.command()(adapt)
-app.command()(predict)
+app.command(short_help="Predict a class or a number for each row.")(predict)
 app.command()(score)
-app.command()(suggest)
-app.command()(harmonise)
+app.command(short_help="Write the rows that are most worth labelling.")(suggest)
+app.command(short_help="Write rows in the prior's names, units and codes.")(harmonise)
 app.command()(inspect)
-app.command()(validate)
-app.command()(evaluate)
-app.command()(compare)
+app.command(short_help="Tell whether transfer helps on your sites.")(validate)
+app.command()(example)
+app.command(short_help="Score one of the paper's methods on one table.")(evaluate)
+app.command(short_help="Rank methods over data sets, and test the differences.")(compare)
 app.command()(init)
 app.add_typer(cache, name="cache")
 

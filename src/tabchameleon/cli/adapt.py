@@ -65,7 +65,7 @@ def adapt(
         raise InputError("Give either --target and the column of labels, or --no-labels.")
     label_map, shares = options.label_pairs(labels), _prevalence(prevalence)
     check_outputs([out, map_out, report], [prior, labelled, unlabelled, map_in, dictionary])
-    from tabchameleon.cli.column_map import map_csv, map_lines, read_map
+    from tabchameleon.cli.column_map import map_csv, map_lines, read_map, review_lines
     from tabchameleon.cli.written_maps import site_map
     from tabchameleon.files import replacing, write_atomically
     from tabchameleon.tables.reading.read import read_table
@@ -111,7 +111,7 @@ def adapt(
             inputs |= {"Prevalence": prevalence, "Encoder": encoder}
             page = report_page(model, f"Model report: {out.name}", inputs, [*heard, *warned])
             write_atomically(report, page)
-    notes = [note for note in model.notes_ if note not in warned]
+    notes = [*review_lines(model.alignment_), *(note for note in model.notes_ if note not in warned)]
     *others, last = (str(path) for path in (out, map_out, report) if path)
     written = f"Wrote {', '.join(others)}{' and ' * bool(others)}{last}."
     verdicts = [model.transfer_gain_, model.performance_]

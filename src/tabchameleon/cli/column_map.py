@@ -12,12 +12,13 @@ from rich.cells import cell_len
 
 from tabchameleon.cli.common import blaming
 from tabchameleon.errors import InputError
-from tabchameleon.tables.names import Spellings, distinct, folded, tidy
+from tabchameleon.tables.names import Spellings, distinct, folded, listed, tidy
 from tabchameleon.tables.reading.read import read_columns
 from tabchameleon.tables.reading.request import Request
 from tabchameleon.tables.schema import RawTable, noting_decimal_marks
 from tabchameleon.tables.spreadsheet import csv_text, unguard
 from tabchameleon.tables.table import Table
+from tabchameleon.transfer.quality.review import is_doubtful
 from tabchameleon.transfer.user_map.binding import bind, columns_of, pairs_labels
 from tabchameleon.transfer.user_map.rules import Rule, UserMap
 
@@ -38,6 +39,11 @@ def map_lines(alignment: pd.DataFrame) -> list[str]:
         ).rstrip()
         for row in rows
     ]
+
+
+def review_lines(alignment: pd.DataFrame) -> list[str]:
+    doubtful = [row["column"] for row in alignment.to_dict("records") if is_doubtful(row)]
+    return [f"To check, as the match or the conversion is a guess: {listed(doubtful)}."] if doubtful else []
 
 
 def map_csv(alignment: pd.DataFrame) -> bytes:

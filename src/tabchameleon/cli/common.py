@@ -19,6 +19,8 @@ Encoding = Annotated[
     str | None,
     typer.Option(metavar="NAME", help="The encoding of text files, such as cp1250. Detected by default."),
 ]
+OTHER_FORMATS = (".xlsx", ".xls", ".ods", ".parquet", ".tsv", ".gz")
+"""Suffixes that promise what no command writes."""
 
 
 def tell(text: str) -> None:
@@ -77,3 +79,9 @@ def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None])
             if same:
                 raise InputError(f"Writing {output} would overwrite {role}. Choose another name.")
         taken.append((output, "another output"))
+        if output.suffix.lower() in OTHER_FORMATS:
+            warnings.warn(
+                f"{output} will not be a {output.suffix} file: tables are written as plain CSV. "
+                "End the name in .csv, so that other programs can open it.",
+                stacklevel=2,
+            )

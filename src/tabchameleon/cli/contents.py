@@ -19,7 +19,7 @@ from tabchameleon.transfer.quality.labelled import labelled_rows
 from tabchameleon.transfer.quality.left_out import left_out_figures
 from tabchameleon.transfer.report.charts import number
 from tabchameleon.transfer.settings import TransferSettings
-from tabchameleon.transfer.summary import ColumnSummary
+from tabchameleon.transfer.summary import MAX_LEVELS, ColumnSummary
 
 MOST_IMPORTANT = 10
 
@@ -65,13 +65,14 @@ def _prior(prior: Prior, version: int) -> list[str]:
         )
         for part in sources.parts
     ]
+    origins = prior.origins
     columns = [
         (
             name,
-            ", ".join(sources.parts[o.part].name for o in origins),
-            _values(sources.summary_of(origins[0])),
+            ", ".join(source if own == name else f"{source} ({own})" for source, own in origins[name]),
+            _values(sources.summary_of(sources.origins[sources.positions[str(name)]][0])),
         )
-        for name, origins in zip(sources.links.names, sources.origins, strict=True)
+        for name in sorted(origins, key=lambda name: (-len(origins[name]), str(name).casefold()))
     ]
     metric = "AUC" if prior.classes else "rank correlation"
     return [
@@ -103,9 +104,9 @@ def _target(classes: list[str]) -> str:
 
 def _values(column: ColumnSummary) -> str:
     if column.column.worded:
-        return listed(column.words, 4)
+        return listed(column.words, MAX_LEVELS)
     low, high = column.values[[0, -1]] if column.discrete else column.quantiles[[0, -1]]
-    return f"{low:g} to {high:g}" if column.discrete else f"mostly {number(low)} to {number(high)}"
+    return f"{'' if column.discrete else 'mostly '}{number(low)} to {number(high)}"
 
 
 def _table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> list[str]:

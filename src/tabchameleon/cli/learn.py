@@ -67,7 +67,6 @@ def learn(
     from tabchameleon.cli.column_map import map_csv, read_maps
     from tabchameleon.cli.written_maps import source_map
     from tabchameleon.files import replacing, write_atomically
-    from tabchameleon.tables.reading.read import read_table
     from tabchameleon.transfer import Prior
 
     priors = [Prior.load(path) for path in stored]
@@ -79,17 +78,7 @@ def learn(
             )
         if summary_only and not all(part.summary_only for part in prior.sources.parts):
             raise InputError(f"{path} is more than a summary. Learn it again with --summary-only.")
-    tables = [
-        read_table(
-            path,
-            name,
-            not no_header,
-            encoding=encoding,
-            numeric_target=options.numeric_target(task),
-            usable_columns=options.usable_columns(maps),
-        )
-        for path, name in zip(paths, targets, strict=True)
-    ]
+    tables = options.read_sources(paths, targets, not no_header, encoding, task, has_map=bool(maps))
     user_maps = read_maps(map_files, tables, encoding)
     label_maps = options.label_maps(labels, [table.target for table in tables])
     descriptions = [
@@ -121,11 +110,14 @@ def learn(
         for part in joined.sources.parts:
             print(f"Source {part.name} is from the prior {path}: {part.summary.labelled:,} labelled rows.")
     for note in prior.notes:
-        print(note)
+        if note not in prior.sources.links.doubts:  # those were warnings
+            print(note)
     predicts = f"{len(prior.classes)} classes" if prior.task == "classification" else "a numeric target"
     print(f"Wrote {out}: a prior with {len(prior.columns):,} columns and {predicts}.")
     if map_out:
         print(f"Wrote each table's map to {map_out}. Correct them, and pass the folder back with --map.")
+    elif len(tables) > 1:
+        print("To review how the sources' columns were linked and converted, add --map-out DIR.")
 
 
 def _is_stored(path: Path) -> bool:

@@ -40,9 +40,27 @@ Labels = Annotated[
 ]
 
 
-def numeric_target(task: str) -> bool | None:
-    """As the reader wants to know it."""
-    return None if task == "auto" else task == "regression"
+def read_sources(
+    paths: Sequence[Path],
+    targets: Sequence[str | None],
+    header: bool,
+    encoding: str | None,
+    task: str,
+    has_map: bool,
+) -> list["Table"]:
+    from tabchameleon.tables.reading.read import MissingTargetError, read_table
+
+    numeric, most = None if task == "auto" else task == "regression", usable_columns(has_map)
+    try:
+        return [
+            read_table(path, target, header, encoding=encoding, numeric_target=numeric, usable_columns=most)
+            for path, target in zip(paths, targets, strict=True)
+        ]
+    except MissingTargetError as error:
+        if len(paths) < 2 or len(set(targets)) > 1:
+            raise
+        fix = f"If the sources' targets have different names, give --target {len(paths)} times, in order."
+        raise InputError(f"{error} {fix}") from error
 
 
 def settings_for(encoder: str | None) -> "TransferSettings":

@@ -15,6 +15,7 @@ import pyarrow.compute as pc
 from rich.console import Console
 from threadpoolctl import threadpool_limits
 
+from tabchameleon.cli.common import tell
 from tabchameleon.cli.drift import DriftWatch
 from tabchameleon.cli.kept import csv_cells
 from tabchameleon.cli.threshold import threshold_for
@@ -93,6 +94,7 @@ def _classes(model: ChameleonClassifier, threshold: Threshold | None) -> Output:
 
 def _numbers(model: ChameleonRegressor) -> Output:
     if not model.transfer_gain_.rows:  # fitted without labels, so it has no units
+        tell("The model had no labels, so its predictions only order the rows. They have no unit.")
         return Output(["prediction"], lambda rows: [_text(model.predict(rows))])
 
     def cells(rows: pd.DataFrame) -> list[pa.Array]:

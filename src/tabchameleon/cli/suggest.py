@@ -27,6 +27,7 @@ def suggest(
 ) -> None:
     """Write the rows that are most worth labelling, the most useful first, with all of their columns."""
     from tabchameleon.cli.kept import csv_cells
+    from tabchameleon.tables.names import UNNAMED
     from tabchameleon.tables.reading.read import read_chunks
     from tabchameleon.tables.reading.request import Request
     from tabchameleon.tables.reading.rows import read_rows
@@ -47,6 +48,9 @@ def suggest(
     with blaming(model):
         chosen = candidates.iloc[loaded.suggest(candidates.iloc[:, : len(columns)], n)]
     cells = [csv_cells(column).to_pylist() for _, column in chosen.iloc[:, len(columns) :].items()]
+    # Separators at the end of each row make columns that have neither a name nor a value.
+    while names[-1].startswith(UNNAMED) and names[-1] not in expected and not any(cells[-1]):
+        del names[-1], cells[-1]
     lines = "".join(f"{','.join(row)}\n" for row in zip(*cells, strict=True))
     text = (csv_text([names]) if header else "") + lines
     if str(out) == "-":

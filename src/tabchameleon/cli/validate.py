@@ -75,19 +75,8 @@ def validate(
     check_outputs([out / name for name in OUTPUTS], [*sources, *dictionaries, *map_files])
     from tabchameleon.cli.column_map import in_shared_terms, read_maps
     from tabchameleon.study.sites.family import Family, relabelled
-    from tabchameleon.tables.reading.read import read_table
 
-    tables = [
-        read_table(
-            path,
-            name,
-            not no_header,
-            encoding=encoding,
-            numeric_target=options.numeric_target(task),
-            usable_columns=options.usable_columns(maps),
-        )
-        for path, name in zip(sources, targets, strict=True)
-    ]
+    tables = options.read_sources(sources, targets, not no_header, encoding, task, has_map=bool(maps))
     _refuse_copies(sources, tables)
     user_maps = read_maps(map_files, tables, encoding)
     label_maps = options.label_maps(labels, [table.target for table in tables])
@@ -110,6 +99,11 @@ def validate(
         tell(f"Warning: {note}")
     methods = compared(family.task, options.settings_for(encoder), summary_only)
     counts = sorted(set(label_count)) if label_count else label_counts(family)
+    if 0 in counts and len({tuple(site.classes) for site in family.sites}) > 1:
+        tell(
+            "Warning: With no labels, a site is scored only if its labels are spelt like the others'. "
+            'Give them shared names, as in --labels "Y -> yes, N -> no".'
+        )
     out.mkdir(parents=True, exist_ok=True)  # so that a folder that cannot be made costs no waiting
     with progress_bar("Leaving each site out") as advance:
         outcomes = leave_each_out(family, methods, counts, draws, advance)

@@ -10,6 +10,7 @@ from tabchameleon.tables.schema import RawTable
 from tabchameleon.tables.table import Table
 from tabchameleon.transfer.column_map import Pairing, source_pairings, with_rules
 from tabchameleon.transfer.estimators import ChameleonEstimator
+from tabchameleon.transfer.quality.review import is_doubtful
 from tabchameleon.transfer.settings import TransferSettings
 from tabchameleon.transfer.sources import Sources
 from tabchameleon.transfer.summary import ColumnSummary
@@ -20,8 +21,6 @@ FIELDS = [
     *("column", "match", "confidence", "runner_up", "conversion", "missing", "ignore"),
     *("review", "influence", "examples", "match_examples", "decided_by", "evidence", "sources", "inferred"),
 ]
-SURE = 0.9
-"""Below this confidence a row is doubtful."""
 SHOWN_WORDS, LONGEST_WORD = 6, 30
 SHOWN_SHARES = (0.05, 0.5, 0.95)
 
@@ -73,10 +72,7 @@ def _written(
 
 def _review(row: Mapping[str, object], influential: bool) -> str:
     """Sorting by it puts the most urgent rows first."""
-    unsure = isinstance(row["confidence"], float) and row["confidence"] < SURE
-    guessed = row["conversion"] and row["inferred"] and row["decided_by"] != "user"
-    doubtful = unsure or guessed or row["conversion"] in ("ranks", "unknown")
-    if doubtful:
+    if is_doubtful(row):
         return "1 doubtful and influential" if influential else "2 doubtful"
     return "3 influential" if influential else ""
 

@@ -37,6 +37,8 @@ LARGEST_NUMBER = 1e100
 CONSTANT = "it is constant"
 EMPTY = "it is empty"
 DATES = "it holds dates or times"
+OWN_NUMBER = "it numbers the rows, like an identifier"
+OWN_TEXT = "nearly every row has its own text, like an identifier or free text"
 TRUTH = {
     **dict.fromkeys(("true", "yes", "t", "y", "1"), True),
     **dict.fromkeys(("false", "no", "f", "n", "0"), False),
@@ -237,7 +239,7 @@ def describe(name: Name, cells: Array, declared_categorical: bool, decimal: Deci
             return _describe_numbers(name, np.append(numbers, math.nan)[positions], decimal)
         words = sorted(number_of)
     elif present >= ROWS_TO_TELL_IDENTIFIERS and len(words) > IDENTIFIER_SHARE * present:
-        return Column(name, left_out="nearly every row has its own text, like an identifier or free text")
+        return Column(name, left_out=OWN_TEXT)
     elif len(words) > MAX_CATEGORIES:
         return Column(name, left_out=f"it has {len(words):,} categories, and the limit is {MAX_CATEGORIES:,}")
     column = categorical(name, words)
@@ -262,7 +264,7 @@ def _describe_numbers(name: Name, numbers: Array, decimal: DecimalMark) -> Colum
     if isinstance(name, str) and len(seen) >= ROWS_TO_TELL_IDENTIFIERS:
         suspect = (high - low == len(seen) - 1 and len(seen) > FEW_VALUES) or _IDENTIFIER.fullmatch(name)
         if suspect and not (seen % 1).any() and len(np.unique(seen)) == len(seen):
-            return replace(column, left_out="it numbers the rows, like an identifier")
+            return replace(column, left_out=OWN_NUMBER)
     return column
 
 

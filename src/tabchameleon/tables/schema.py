@@ -12,7 +12,7 @@ import pandas as pd
 
 from tabchameleon.errors import InputError
 from tabchameleon.records import Array
-from tabchameleon.tables.columns import Column, describe
+from tabchameleon.tables.columns import OWN_NUMBER, OWN_TEXT, Column, describe
 from tabchameleon.tables.names import Name, as_text, distinct, find_names, listed, quoted
 from tabchameleon.tables.numbers import DecimalMark
 
@@ -39,6 +39,8 @@ class RawTable:
     labelled: bool  # whether `names` are a frame's labels rather than positions
     rows: int
     decimal_marks: Mapping[Name, DecimalMark] = field(default_factory=dict)
+    identifiers: Mapping[Name, Column] = field(default_factory=dict)
+    """Columns that were known for identifiers before `stack` made their values repeat."""
 
     @classmethod
     def of(cls, X: Any) -> Self:
@@ -84,7 +86,8 @@ class Schema:
                 f"{len(table.names):,}. Select the columns that matter."
             )
         marks = [table.decimal_marks.get(name, "") for name in table.names]
-        columns = tuple(map(describe, table.names, table.vectors, table.categorical, marks))
+        described = map(describe, table.names, table.vectors, table.categorical, marks)
+        columns = tuple(table.identifiers.get(column.name, column) for column in described)
         return cls(columns, tuple(i for i, column in enumerate(columns) if not column.left_out))
 
     @property
@@ -153,9 +156,14 @@ def _vector(series: pd.Series) -> Array:
 def stack(table: RawTable, more: RawTable) -> RawTable:
     """The rows of both, under the columns of the first."""
     found = Schema(tuple(Column(name) for name in table.names), ()).select(more)
-    vectors = []
-    for position, vector in enumerate(table.vectors):
+    vectors, identifiers = [], {}
+    for position, (name, vector) in enumerate(zip(table.names, table.vectors, strict=True)):
         parts = [vector, found[position]]
+        # The labelled rows are often among the unlabelled ones too, or each file numbers its rows from 1.
+        if all(pd.Series(part).dropna().is_unique for part in sorted(parts, key=len)):
+            column = describe(name, max(parts, key=len), table.categorical[position])
+            if column.left_out in (OWN_NUMBER, OWN_TEXT):
+                identifiers[name] = column
         alike = all(part.dtype.kind in "fiu" for part in parts) or parts[0].dtype == parts[1].dtype
         vectors.append(np.concatenate(parts if alike else [part.astype(object) for part in parts]))
-    return replace(table, vectors=vectors, rows=table.rows + more.rows)
+    return replace(table, vectors=vectors, rows=table.rows + more.rows, identifiers=identifiers)

@@ -16,7 +16,7 @@ import pyarrow.compute as pc
 
 from tabchameleon.errors import InputError, suggest
 from tabchameleon.tables.names import UNNAMED, Spellings, positions, quoted
-from tabchameleon.tables.numbers import MISSING, DecimalMark, decimal_marks
+from tabchameleon.tables.numbers import MISSING, MISSING_AMONG_NUMBERS, DecimalMark, decimal_marks
 from tabchameleon.tables.reading import delimited
 from tabchameleon.tables.reading.arff import arff_chunks, is_arff
 from tabchameleon.tables.reading.footer import records
@@ -33,6 +33,10 @@ from tabchameleon.tables.table import Table
 
 Content: TypeAlias = pd.DataFrame | dict[str, TextColumn]
 """A typed file's rows as a frame, or any other's as columns whose types are still open."""
+
+
+class MissingTargetError(InputError):
+    """The file has no column of the target's name."""
 
 
 class _Typed(NamedTuple):
@@ -176,6 +180,10 @@ def _check_first_row(layout: Layout, block: Block) -> None:
     if layout.request.verbatim or not layout.request.skip_subheaders:
         return
     odd, path = [], layout.request.path
+    first = {cell.strip() for cells in block.columns for cell in cells[:1].to_pylist()} - MISSING
+    if first and first <= MISSING_AMONG_NUMBERS:  # a dash stands for "no unit" too
+        _warn_of_units(layout, block)
+        return
     for name, cells in zip(layout.names, block.columns, strict=True):
         column = TextColumn(path, name, cells[:50], block.lines[:50], ".")
         numbers, is_text = column.parsed()
@@ -188,8 +196,12 @@ def _check_first_row(layout: Layout, block: Block) -> None:
         for column, is_text in odd:
             if is_text[0]:
                 raise InputError(f"{path}, {column.place(is_text)} stands above numbers. {fix}")
-        doubt = f"line {block.lines[0]} has no number, and counts as a record with missing values"
-        layout.request.warn(f"{doubt}. If it is a row of units, remove it.")
+        _warn_of_units(layout, block)
+
+
+def _warn_of_units(layout: Layout, block: Block) -> None:
+    doubt = f"line {block.lines[0]} has no number, and counts as a record with missing values"
+    layout.request.warn(f"{doubt}. If it is a row of units, remove it.")
 
 
 def _columns(layout: Layout, block: Block, marks: list[DecimalMark]) -> dict[str, TextColumn]:
@@ -207,7 +219,7 @@ def _joined(chunks: list[pd.DataFrame]) -> pd.DataFrame:
 def _target_column(names: list[str], target: str, header: bool, path: Path | str) -> str:
     if header:
         if (name := Spellings(names).find(target)) is None:
-            raise InputError(
+            raise MissingTargetError(
                 f"{path} has no column {quoted(target)}. {suggest(target, names)} "
                 "If the file has no header, pass --no-header and give the target's position."
             )

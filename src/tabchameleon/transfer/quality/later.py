@@ -17,7 +17,7 @@ from tabchameleon.transfer.intervals import expected_numbers, interval
 from tabchameleon.transfer.matching.labels import find_label
 from tabchameleon.transfer.quality import metrics
 from tabchameleon.transfer.quality.labelled import are_labelled
-from tabchameleon.transfer.quality.performance import Performance, Threshold, of_classes
+from tabchameleon.transfer.quality.performance import LISTED_CLASSES, Performance, Threshold, of_classes
 from tabchameleon.transfer.site import Labels
 from tabchameleon.transfer.targets import spell_classes
 
@@ -53,9 +53,11 @@ def _positions(labels: list[str], classes: list[str], label_map: Mapping[str, st
         try:
             positions.append(find_label(label_map.get(label, label), classes, ""))
         except InputError:
+            # All of them: of 1 and 2 beside 0 and 1, the label 1 passes for a class, and is the other one.
+            pairs = ", ".join(f"{each[:60]} -> ..." for each in labels[:LISTED_CLASSES])
             raise InputError(
                 f"The label {quoted(label_map.get(label, label))} is none of the model's classes, "
-                f'{listed(classes)}. Pair the labels with --labels "{label[:60]} -> ...".'
+                f'{listed(classes)}. Pair each label with its class: --labels "{pairs}".'
             ) from None
     return np.array(positions)
 

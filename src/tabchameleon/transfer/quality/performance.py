@@ -34,6 +34,8 @@ MEASURE_LATER = "Label some rows, and adapt again or run `chameleon score`."
 LEAST_OF_A_CLASS = 2
 """With fewer, the class is absent whenever its row is held out."""
 LISTED_CLASSES = 6
+WEAK = {"auc": 0.6, "spearman": 0.2}
+"""Below these, an order is little better than chance."""
 HELD_OUT_WORTH = 0.6
 """A cross-validated row counts as this much of a new one: the folds share their training rows, so their
 errors go together. Chosen on the development draws of benchmarks/signoff.py."""
@@ -53,6 +55,8 @@ class Performance:
     sites: dict[str, float] = field(default_factory=dict)
     """Without labels: each source's figure when it is left out."""
     remarks: dict[str, str] = field(default_factory=dict, repr=False)
+    advice: str = field(default="", repr=False)
+    """What to do about a poor figure."""
 
     @property
     def metric(self) -> str | None:
@@ -83,7 +87,7 @@ class Performance:
             f"  {title:{width}}  {value}  (95% interval {interval})  {remark}".rstrip()
             for title, value, interval, remark in rows
         ]
-        return "\n".join([self.statement, *lines])
+        return "\n".join([self.statement, *lines, self.advice]).rstrip()
 
 
 def performance(fitted: Fitted | FirstModel, settings: TransferSettings) -> Performance:
@@ -153,7 +157,20 @@ def of_classes(
             "specificity": f"of {quoted(classes[1 - positive])} rows are found",
         }
     statement = f"{opening} {len(labels):,} labelled rows ({makeup}):"
-    return Performance(basis, statement, found, len(labels), remarks=remarks)
+    advice = _lower_threshold(classes, counts, probabilities, labels) if threshold is None else ""
+    return Performance(basis, statement, found, len(labels), remarks=remarks, advice=advice)
+
+
+def _lower_threshold(classes: list[str], counts: Array, probabilities: Array, labels: Array) -> str:
+    """A rare class seldom reaches a probability of 0.5, however well the rows are ordered."""
+    rare = int(counts.argmin())
+    share = float(f"{counts[rare] / len(labels):.1g}")
+    if len(classes) != 2 or not 0 < share < 0.5 or np.mean(probabilities[labels == rare, rare] > 0.5) >= 0.5:
+        return ""
+    return (
+        f"Most {quoted(classes[rare])} rows are missed. A lower threshold finds more, with more false "
+        f'alarms: try --threshold "{classes[rare][:60]} -> {share:g}" in `predict` and `score`.'
+    )
 
 
 def _from_sources(fitted: Fitted, settings: TransferSettings) -> Performance:
@@ -169,11 +186,14 @@ def _from_sources(fitted: Fitted, settings: TransferSettings) -> Performance:
             f"With no labels and one source, the model cannot tell how good it is. {MEASURE_LATER}",
         )
     name, lowest = ("auc", 0.0) if sources.task == "classification" else ("spearman", -1.0)
+    found = at_a_new_site(list(figures.values()), lowest)
+    weak = "The sources hardly predict each other. Expect little without labels or corrected maps."
     return Performance(
         "leave-one-site-out",
         "Nothing was measured at this site, which has no labels. The sources' leave-one-site-out figures, "
         "estimated from their summaries, hold for a site as like them as they are to each other:",
-        {name: at_a_new_site(list(figures.values()), lowest)},
+        {name: found},
         sites=figures,
         remarks={name: ", ".join(f"{quoted(site)} {value:.2f}" for site, value in figures.items())},
+        advice=weak if found.estimate < WEAK[name] else "",
     )

@@ -53,7 +53,13 @@ class Calibration:
 
 
 def number(value: float) -> str:
-    return f"{value:,.0f}" if 100 <= abs(value) < 1e9 else f"{value:.3g}"
+    """
+    >>> [number(value) for value in (0.97403, 1878.2, 139900.4)]
+    ['0.974', '1878', '139,900']
+    """
+    if not 100 <= abs(value) < 1e9:
+        return f"{value:.3g}"
+    return f"{value:.0f}" if abs(value) < 10_000 else f"{value:,.0f}"  # four digits are often a year
 
 
 def both_sides(
@@ -71,7 +77,35 @@ def both_sides(
         codes = dict(conversion.codes)
         place = {codes.get(word): row for row, (word, _) in enumerate(left.categories)}
         right.categories.sort(key=lambda category: place.get(category[0], MOST_CATEGORIES + 1))
+    elif (
+        left.categories
+        and right.categories
+        and conversion.kind == "as_is"
+        and {*ours.words} & {*theirs.words}
+    ):
+        words = _words_of_both(ours, theirs)
+        left, right = _shares_of(words, ours), _shares_of(words, theirs)
     return left, right
+
+
+def _words_of_both(ours: ColumnSummary, theirs: ColumnSummary) -> list[str]:
+    """The commonest categories of either side, so that equal ones share a line."""
+    words = list(dict.fromkeys([*_commonest(ours), *_commonest(theirs)]))
+    return words if ours.column.worded or theirs.column.worded else sorted(words, key=float)
+
+
+def _commonest(column: ColumnSummary) -> list[str]:
+    """In their natural order."""
+    shown = np.argsort(-column.shares, kind="stable")[:MOST_CATEGORIES]
+    return [column.words[k] for k in shown[np.argsort(column.ranks[shown, 0])]]
+
+
+def _shares_of(words: list[str], column: ColumnSummary) -> Distribution:
+    others = dict(zip(column.words, column.shares.tolist(), strict=True))
+    categories = [(word, others.pop(word, 0.0)) for word in words]
+    if others:
+        categories.append((f"({len(others)} more)", sum(others.values())))
+    return Distribution(column.rows, column.missing, categories)
 
 
 def _span(column: ColumnSummary) -> Array:
@@ -81,12 +115,7 @@ def _span(column: ColumnSummary) -> Array:
 
 def _distribution(column: ColumnSummary, span: Array) -> Distribution:
     if column.column.worded or (column.discrete and len(column.values) <= MOST_CATEGORIES):
-        shown = np.argsort(-column.shares, kind="stable")[:MOST_CATEGORIES]
-        shown = shown[np.argsort(column.ranks[shown, 0])]
-        categories = [(column.words[k], float(column.shares[k])) for k in shown]
-        if others := len(column.values) - len(shown):
-            categories.append((f"({others} more)", 1 - float(column.shares[shown].sum())))
-        return Distribution(column.rows, column.missing, categories)
+        return _shares_of(_commonest(column), column)
     bars = int(np.clip(column.rows // ROWS_A_BAR, 5, BARS))
     edges = np.linspace(span[0], span[1], bars + 1)
     if column.discrete:

@@ -10,11 +10,10 @@ from tabchameleon.transfer.column_map import Pairing
 from tabchameleon.transfer.estimators import ChameleonEstimator
 from tabchameleon.transfer.fitted import Fitted
 from tabchameleon.transfer.quality.performance import Performance
+from tabchameleon.transfer.quality.review import SURE, is_doubtful
 from tabchameleon.transfer.report.charts import Distribution, both_sides, calibration
 
 MOST_IMPORTANT = 12
-SURE = 0.9
-"""The matcher's choices below this confidence are marked for review."""
 CHANCE = {"auc": 0.5, "spearman": 0.0}
 
 
@@ -31,8 +30,8 @@ class Entry:
 
     @property
     def doubtful(self) -> bool:
-        guessed = self.pairing.decided_by != "user" and self.pairing.confidence < SURE
-        return guessed or self.pairing.conversion.kind == "unknown" or self.unpaired > 1 - SURE
+        unpaired = self.pairing.conversion.kind == "unknown" or self.unpaired > 1 - SURE
+        return unpaired or is_doubtful(self.pairing.row())
 
 
 def report_page(

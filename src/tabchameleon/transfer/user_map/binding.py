@@ -262,15 +262,18 @@ class _Binder:
     def _typed(self, mapped: RawTable) -> RawTable:
         """Converted numbers are categories where the match's are."""
         declared = dict(zip(self.table.names, self.table.categorical, strict=True))
-        vectors = list(mapped.vectors)
+        vectors, identifiers = list(mapped.vectors), dict(self.table.identifiers)
         for position, name in enumerate(mapped.names):
             if (rule := self.rules.get(name)) and (rule.formula or rule.pairs):
+                identifiers.pop(name, None)
                 theirs = self._theirs(rule)
                 declared[name] = bool(theirs.column.levels) if theirs else bool(rule.pairs and declared[name])
             if declared[name] and vectors[position].dtype.kind == "f":
                 vectors[position] = vectors[position].astype(object)
-        flags = [declared[name] for name in mapped.names]
-        return replace(mapped, vectors=vectors, categorical=flags, decimal_marks=self.table.decimal_marks)
+        flags, marks = [declared[name] for name in mapped.names], self.table.decimal_marks
+        return replace(
+            mapped, vectors=vectors, categorical=flags, decimal_marks=marks, identifiers=identifiers
+        )
 
 
 def _absent(codes: Iterable[str], cells: Array, column: Column) -> list[str]:
