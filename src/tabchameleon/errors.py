@@ -7,7 +7,13 @@ LONGEST_CHOICE = 80
 
 
 class InputError(ValueError):
-    """A bad file, table or setting. The message names the cause and the fix; commands exit with status 2."""
+    """A bad file, table or setting. The message names the cause and the fix; commands exit with status 2.
+
+    >>> from tabchameleon import Prior
+    >>> Prior.learn([])
+    Traceback (most recent call last):
+    tabchameleon.errors.InputError: Prior.learn takes a list of one or more pairs, such as [(X, y)].
+    """
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:

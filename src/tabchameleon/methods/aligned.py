@@ -21,7 +21,19 @@ EpisodeLoss = Callable[[Episodes, "Tensor"], "Tensor"]
 
 
 class Aligned(Method):
-    """A method that is given the pretrained aligner. It shares that with the built-in methods."""
+    """A method that is given the pretrained aligner. It shares that with the built-in methods.
+
+    >>> class NearestRow(Aligned):
+    ...     def predictor(self, context, trained):
+    ...         def predict(episodes):
+    ...             aligner, sets = trained.arrays["aligner"], (episodes.support, episodes.query)
+    ...             support, query = (self.align(context, aligner, rows) for rows in sets)
+    ...             nearest = (query[:, :, None] - support[:, None]).norm(dim=3).argmin(2).numpy()
+    ...             return np.eye(len(context.classes))[np.take_along_axis(episodes.labels, nearest, 1)]
+    ...         return predict
+    >>> from tabchameleon import check_method
+    >>> check_method(NearestRow)
+    """
 
     transductive = True  # the aligner reads all query rows
 
@@ -56,7 +68,15 @@ class Aligned(Method):
 def reptile(
     weights: Array, loss: EpisodeLoss, batches: Iterator[tuple[Episodes, Array]], meta: MetaSettings
 ) -> Array:
-    """Meta-trains the flat `weights` [size] on `meta.steps` batches of `meta.batch` episodes."""
+    """Meta-trains the flat `weights` [size] on `meta.steps` batches of `meta.batch` episodes.
+
+    >>> from itertools import repeat
+    >>> def loss(episodes, weights):  # every episode wants a weight of 1
+    ...     return (weights - 1).square().sum()
+    >>> meta = MetaSettings(steps=50, rate=1, inner_rate=0.1)
+    >>> round(float(reptile(np.zeros(1), loss, repeat((None, None)), meta)[0]), 1)
+    1.0
+    """
     import torch
 
     from tabchameleon.learners import reptile as algorithms
@@ -68,7 +88,16 @@ def reptile(
 
 
 def adapt(weights: Array, loss: EpisodeLoss, episodes: Episodes, meta: MetaSettings) -> "Tensor":
-    """Each episode's own weights [E, size], after `meta.inner_steps` of a fresh Adam from `weights`."""
+    """Each episode's own weights [E, size], after `meta.inner_steps` of a fresh Adam from `weights`.
+
+    >>> rows = np.array([[[1]], [[-1]]], np.float32)  # two episodes of one cell
+    >>> episodes = Episodes(0, rows, np.zeros((2, 1), int), rows, np.zeros((2, 1), bool), None)
+    >>> def loss(episodes, weights):  # each wants its cell's value as its weight
+    ...     return (weights - weights.new_tensor(episodes.support[:, 0])).square().sum()
+    >>> adapt(np.zeros(1), loss, episodes, MetaSettings(inner_steps=1, inner_rate=0.5)).round(decimals=2)
+    tensor([[ 0.5000],
+            [-0.5000]])
+    """
     import torch
 
     from tabchameleon.learners import reptile as algorithms

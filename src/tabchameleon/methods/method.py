@@ -26,7 +26,15 @@ Predictor = Callable[[Episodes], Array]
 
 
 def one_by_one(predict: Callable[[Array, Array, Array, Array], Array]) -> Predictor:
-    """From a function of one episode's support rows, labels, query rows and categorical flags."""
+    """From a function of one episode's support rows, labels, query rows and categorical flags.
+
+    >>> def by_frequency(support, labels, query, categorical):
+    ...     return np.tile(np.bincount(labels) / len(labels), (len(query), 1))
+    >>> rows = np.zeros((1, 4, 3), np.float32)  # one episode of four rows and three columns
+    >>> episodes = Episodes(0, rows, np.array([[0, 1, 1, 1]]), rows, np.zeros((1, 3), bool), None)
+    >>> one_by_one(by_frequency)(episodes)[0, 0]
+    array([0.25, 0.75])
+    """
     return lambda e: np.stack(list(map(predict, e.support, e.labels, e.query, e.categorical)))
 
 

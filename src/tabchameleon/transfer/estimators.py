@@ -80,6 +80,17 @@ class ChameleonEstimator(BaseEstimator):  # type: ignore[misc]
         whose label is missing. `column_map` fixes what it lists: a dict or a frame, such as a corrected
         `alignment_`. `label_map` pairs labels with the prior's classes, and `descriptions` says in words what
         columns hold. `prevalence` is each label's share or, of two classes, the share of `classes_[1]`.
+
+        >>> source = pd.DataFrame({"kg": np.linspace(50, 110, 60)})
+        >>> prior = Prior.learn([(source, np.where(source["kg"] > 80, "heavy", "light"))], summary_only=True)
+        >>> rows = pd.DataFrame({"lb": np.linspace(110, 240, 30)})
+        >>> known = {"lb": {"match": "kg", "conversion": "value * 0.4536"}}
+        >>> model = ChameleonClassifier(prior).fit(rows, None, column_map=known)
+        >>> model.alignment_[["column", "match", "decided_by"]]
+          column match decided_by
+        0     lb    kg       user
+        >>> model.predict(pd.DataFrame({"lb": [120, 230]})).tolist()
+        ['light', 'heavy']
         """
         prior = self.prior
         if prior is not None and not isinstance(prior, Prior):
@@ -119,7 +130,16 @@ class ChameleonEstimator(BaseEstimator):  # type: ignore[misc]
         return self._importance
 
     def harmonise(self, rows: Any) -> pd.DataFrame:
-        """The matched columns of these rows, in the prior's names, units and codes."""
+        """The matched columns of these rows, in the prior's names, units and codes.
+
+        >>> source = pd.DataFrame({"cm": np.linspace(150, 200, 60)})
+        >>> prior = Prior.learn([(source, source["cm"] > 175)], summary_only=True)
+        >>> rows = pd.DataFrame({"m": np.linspace(1.5, 2, 30)})
+        >>> known = {"m": {"match": "cm", "conversion": "value * 100"}}
+        >>> model = ChameleonClassifier(prior).fit(rows, None, column_map=known)
+        >>> model.harmonise(pd.DataFrame({"m": [1.82]})).to_dict("records")
+        [{'cm': 182.0}]
+        """
         shared = harmonise(self._state(), RawTable.of(rows), type(self).__name__)
         return shared.set_axis(rows.index) if isinstance(rows, pd.DataFrame) else shared
 
@@ -136,7 +156,14 @@ class ChameleonEstimator(BaseEstimator):  # type: ignore[misc]
         return self._state()
 
     def suggest(self, rows: Any, n: int = 20) -> Array:
-        """The positions of the `n` rows whose labels would teach the model most, the most useful first."""
+        """The positions of the `n` rows whose labels would teach the model most, the most useful first.
+
+        >>> from sklearn.datasets import load_wine
+        >>> X, y = load_wine(return_X_y=True, as_frame=True)
+        >>> model = ChameleonClassifier(Prior.learn([(X[::2], y[::2])], summary_only=True)).fit(X[1::2], None)
+        >>> X[1::2].iloc[model.suggest(X[1::2], n=5)].shape
+        (5, 13)
+        """
         settings = self.settings or TransferSettings()
         return suggest(self._state(), RawTable.of(rows), n, settings.effects, type(self).__name__)
 

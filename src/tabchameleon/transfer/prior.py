@@ -88,7 +88,15 @@ class Prior:
 
     @classmethod
     def combine(cls, priors: Iterable["Prior"], *, settings: TransferSettings | None = None) -> Self:
-        """One prior from several, such as summaries that were made at different sites. It needs no rows."""
+        """One prior from several, such as summaries that were made at different sites. It needs no rows.
+
+        >>> from sklearn.datasets import load_wine
+        >>> X, y = load_wine(return_X_y=True, as_frame=True)
+        >>> north = Prior.learn([(X[::2][["hue", "ash"]], y[::2])], names=["north"], summary_only=True)
+        >>> south = Prior.learn([(X[1::2][["hue"]], y[1::2])], names=["south"], summary_only=True)
+        >>> Prior.combine([north, south]).origins["hue"]
+        [('north', 'hue'), ('south', 'hue')]
+        """
         members = list(priors)
         if not members or not all(isinstance(prior, Prior) for prior in members):
             raise InputError("Prior.combine takes a list of one or more priors.")

@@ -180,6 +180,12 @@ class BlendSettings(Settings):
 
 
 class TransferSettings(Settings):
+    """All settings of Chameleon+, in groups. What a group leaves out keeps its default.
+
+    >>> TransferSettings(match={"reported": 0.5}).match.reported
+    0.5
+    """
+
     without: str | None = None
     """A family of the `sites` study: use the constants that were fitted without it."""
     match: MatchSettings = MatchSettings()
