@@ -6,8 +6,8 @@ import torch
 
 from tabchameleon.episodes.bank import Episodes
 from tabchameleon.fused.engine import FusedEngine
-from tabchameleon.fused.reordering import Reordering, train_epoch
-from tabchameleon.learners.engine import BETA1, MetaSettings, MetaState
+from tabchameleon.fused.reordering import Reordering
+from tabchameleon.learners.engine import BETA1, Blocks, MetaSettings, MetaState
 from tabchameleon.learners.reptile import episode_loss, reordering_loss, train_reordering
 from tabchameleon.learners.torch_engine import TorchEngine
 from tabchameleon.models.architecture import Architecture, NetworkSettings, initial_weights
@@ -97,18 +97,47 @@ def test_predictions_agree(shape, alignment, own_weights):
 def test_reordering_agrees(shape):
     net, state, values, _, _ = problem(shape, "learned", steps=1)
     start = state.weights[: net.aligner_size]
-    blocks = torch.tensor(values).split(net.rows)
+    blocks = [(block, torch.arange(net.features)) for block in torch.tensor(values).split(net.rows)]
+    order = np.arange(len(values), dtype=np.int32)
 
     work = Reordering(net, start, values)
-    train_epoch(work.aligner, np.arange(net.rows, dtype=np.int32), 1e-3, 0)
+    work.train(Blocks.of_one_table(order[: net.rows], net.rows, net.features), 1e-3, 0)
     weights = torch.tensor(start).requires_grad_()
-    reordering_loss(net, blocks[0], weights).backward()
+    reordering_loss(net, *blocks[0], weights).backward()
     np.testing.assert_allclose(work.unpadded(work.gradient), weights.grad, rtol=1e-3, atol=1e-6)
 
     work = Reordering(net, start, values)
-    train_epoch(work.aligner, np.arange(len(values), dtype=np.int32), 1e-3, 0)
+    work.train(Blocks.of_one_table(order, net.rows, net.features), 1e-3, 0)
     reference = train_reordering(net, torch.tensor(start), blocks, 1e-3)
     np.testing.assert_allclose(work.unpadded(work.weights), reference, atol=5e-5)
+
+
+def several_tables(widths, features):
+    rng = np.random.default_rng(0)
+    net = Architecture(20, features, 2)
+    values = rng.normal(size=(90, max(widths))).astype(np.float32)
+    positions = rng.integers(features, size=(len(widths), max(widths)))
+    blocks = Blocks(rng.integers(90, size=(7, 20)), np.arange(7) % len(widths), positions, np.array(widths))
+    return net, initial_weights(net.aligner_shapes, rng), values, blocks
+
+
+@pytest.mark.parametrize(("widths", "features"), [([5, 19, 1], 40), ([33, 8], 35), ([9, 4], 3)], ids=str)
+def test_reordering_across_tables_agrees(widths, features):
+    net, start, values, blocks = several_tables(widths, features)
+    fused, reference = (
+        engine.train_aligner_across(net, start, values, blocks, 1e-3)
+        for engine in (FusedEngine(), TorchEngine())
+    )
+    assert np.abs(reference - start).max() > 3e-3
+    np.testing.assert_allclose(fused, reference, atol=5e-5)
+
+
+@pytest.mark.parametrize("part", ["rows", "tables", "positions", "widths"])
+def test_blocks_out_of_bounds_are_refused_before_a_kernel(part):
+    net, start, values, blocks = several_tables([5, 19], 40)
+    spoiled = replace(blocks, **{part: getattr(blocks, part) + 15})
+    with pytest.raises(ValueError, match=f"{part} must lie"):
+        FusedEngine().train_aligner_across(net, start, values, spoiled, 1e-3)
 
 
 def test_kernels_leave_the_floating_point_mode_as_it_was():

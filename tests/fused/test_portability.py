@@ -28,7 +28,7 @@ def test_kernels_are_compiled_once_for_all_shapes():
         FusedEngine().meta_train(net, state, values, labels, batches, MetaSettings(batch=shape[3]))
         aligner, rng = state.weights[: net.aligner_size], np.random.default_rng(0)
         FusedEngine().train_aligner(net, aligner, values, PretrainSettings(epochs=1), rng)
-    entries = reptile.meta_train, sampling.draw_episodes, reordering.train_epoch
+    entries = reptile.meta_train, sampling.draw_episodes, reordering.train_blocks
     assert [len(entry.signatures) for entry in entries] == [1, 1, 1]
 
 

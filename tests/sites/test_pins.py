@@ -3,13 +3,34 @@
 import pytest
 
 from tabchameleon.study.runner import compute_here
+from tabchameleon.study.sites.methods.networks import Network
 from tabchameleon.study.sites.profile import METHODS
-from tests.support.pins import check_pin
+from tests.support.pins import TOLERANCE, check_pin
 from tests.support.sites import workspace_of, write_clinics
+
+NETWORKS = [name for name, method in METHODS.items() if issubclass(method, Network)]
+
+
+@pytest.mark.parametrize("name", NETWORKS)
+def test_a_networks_cell(folder, name):
+    """So few steps that rounding tips no ReLU."""
+    (folder / "truth.csv").write_text("site,column,concept\nnorth,age,age\nsouth,age,age\nwest,age,age\n")
+    params = {"meta": {"steps": 3, "batch": 4, "rate": 0.5}} | (
+        {} if name == "pad" else {"pretrain": {"steps": 20}}
+    )
+    family = write_clinics(folder) | {"true_map": "truth.csv"}
+    workspace = workspace_of(folder, [family], methods=[{"name": name, "params": params}])
+    cell = workspace.plan().cells[0].unit
+    compute_here([cell], workspace.store)
+    check_pin(name, cell.prior, workspace.store.read(cell.prior.key))
+    # A near tie between two rows moves the AUC by a step, and a row may pass into another bin.
+    check_pin(f"{name}_classification_20", cell, workspace.store.read(cell.key), 10 * TOLERANCE)
+    if name == "chameleon":
+        check_pin(name, cell.prior.aligner, workspace.store.read(cell.prior.aligner.key))
 
 
 @pytest.mark.parametrize("task", ["classification", "regression"])
-@pytest.mark.parametrize("name", METHODS)
+@pytest.mark.parametrize("name", [name for name in METHODS if name not in NETWORKS])
 def test_a_methods_cells(folder, name, task):
     (folder / "truth.csv").write_text("site,column,concept\nnorth,age,age\nsouth,age,age\n")
     family = write_clinics(folder, numeric=task == "regression") | {"true_map": "truth.csv"}

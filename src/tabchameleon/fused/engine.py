@@ -10,9 +10,9 @@ from tabchameleon.fused import reptile, sampling
 from tabchameleon.fused.buffers import Buffers, from_lanes, in_lanes
 from tabchameleon.fused.checks import floats, indices
 from tabchameleon.fused.matrix import allocate, view
-from tabchameleon.fused.reordering import Reordering, train_epoch
+from tabchameleon.fused.reordering import Reordering
 from tabchameleon.fused.vector import LANES
-from tabchameleon.learners.engine import MetaBatches, MetaSettings, MetaState, PretrainSettings
+from tabchameleon.learners.engine import Blocks, MetaBatches, MetaSettings, MetaState, PretrainSettings
 from tabchameleon.models.architecture import Architecture
 from tabchameleon.records import Array
 
@@ -34,9 +34,27 @@ class FusedEngine:
         weights = floats("The aligner's weights", weights, net.aligner_size)
         work = Reordering(net, weights, floats("values", values, None, net.features))
         order = np.arange(len(values), dtype=np.int32)
+        blocks = Blocks.of_one_table(order, net.rows, net.features)  # a view, which follows each shuffle
         for epoch in range(settings.epochs):
             sampling.shuffle(order, _seed(rng))
-            train_epoch(work.aligner, order, settings.rate, epoch * (len(order) // net.rows))
+            work.train(blocks, settings.rate, epoch * len(blocks.rows))
+        return work.unpadded(work.weights)
+
+    def train_aligner_across(
+        self, net: Architecture, weights: Array, values: Array, blocks: Blocks, rate: float
+    ) -> Array:
+        weights = floats("The aligner's weights", weights, net.aligner_size)
+        positions = indices("positions", blocks.positions, range(net.features), None, None)
+        tables, widest = positions.shape
+        rows = indices("rows", blocks.rows, range(len(values)), None, net.rows)
+        checked = Blocks(
+            rows,
+            indices("tables", blocks.tables, range(tables), len(rows)),
+            positions,
+            indices("widths", blocks.widths, range(1, widest + 1), tables),
+        )
+        work = Reordering(net, weights, floats("values", values, None, widest))
+        work.train(checked, rate, 0)
         return work.unpadded(work.weights)
 
     def sample(

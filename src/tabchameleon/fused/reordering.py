@@ -16,6 +16,7 @@ from tabchameleon.fused.matrix import (
     put,
     put_scalar,
     repeated,
+    row_range,
     scalar_product,
     transposed,
     view,
@@ -33,6 +34,7 @@ from tabchameleon.fused.vector import (
     splat,
     sum_of_lanes,
 )
+from tabchameleon.learners.engine import Blocks
 from tabchameleon.models.architecture import Architecture, named
 from tabchameleon.records import Array
 
@@ -43,7 +45,7 @@ class Aligner(NamedTuple):
     moments: Matrix
     zeros: Matrix
     table: Matrix
-    block: Matrix  # [N, K]
+    block: Matrix  # [N, the table's columns]
     flipped: Matrix  # room for a transposed weight matrix
     first: Dense
     second: Dense
@@ -59,7 +61,7 @@ class Reordering:
 
     def __init__(self, net: Architecture, weights: Array, values: Array) -> None:
         self._arrays: list[Array] = []
-        self._shapes = net.aligner_shapes
+        self._shapes, self._features = net.aligner_shapes, net.features
         packed = {name: (rows, _vectors(columns)) for name, (rows, columns) in self._shapes.items()}
         size = sum(map(math.prod, packed.values()))
         flat, gradient = allocate(size), allocate(size)
@@ -67,8 +69,8 @@ class Reordering:
         self.weights["aligner3.bias"][:] = -1e30  # so that the softmax gives the padding nothing
         for name, part in named(weights, self._shapes).items():
             self.weights[name].reshape(len(part), -1)[:, : part.shape[1]] = part
-        table = self._matrix(*values.shape)
-        self._arrays[0].reshape(len(values), -1)[:, : net.features] = values
+        table, widest = self._matrix(*values.shape), values.shape[1]
+        self._arrays[0].reshape(len(values), -1)[:, :widest] = values
         widths = (*net.layers.aligner_widths, net.features)
         self.aligner = Aligner(
             view(flat[:, None]),
@@ -76,9 +78,9 @@ class Reordering:
             self._matrix(size, 2 * LANES),
             zeros(),
             table,
-            self._matrix(net.rows, net.features),
+            self._matrix(net.rows, widest),
             self._matrix(max(widths), max(widths[:2])),
-            *(self._dense(f"aligner{layer}", net.features, width) for layer, width in enumerate(widths, 1)),
+            *(self._dense(f"aligner{layer}", widest, width) for layer, width in enumerate(widths, 1)),
         )
 
     def _matrix(self, rows: int, width: int) -> Matrix:
@@ -90,6 +92,11 @@ class Reordering:
             view(of[f"{layer}.{part}"]) for of in (self.weights, self.gradient) for part in ("weight", "bias")
         ]
         return Dense(*parts, *(self._matrix(rows, width) for _ in range(2)))
+
+    def train(self, blocks: Blocks, rate: float, updates: int) -> None:
+        """One Adam step for each block, after `updates` earlier ones."""
+        arrays = blocks.rows, blocks.tables, blocks.positions, blocks.widths
+        train_blocks(self.aligner, self._features, *arrays, rate, updates)
 
     def unpadded(self, parts: dict[str, Array]) -> Array:
         """`weights` or `gradient` as the architecture's flat vector."""
@@ -104,8 +111,15 @@ def _scalars(m: Matrix, width: int) -> Matrix:
 
 
 @kernel
-def _position_loss_backward(logits: Matrix, d_logits: Matrix) -> None:
-    """Row k belongs at position k."""
+def _for_columns(layer: Dense, count: int) -> Dense:
+    """The layer, with outputs for that many of a table's columns."""
+    out, d_out = row_range(layer.out, 0, count), row_range(layer.d_out, 0, count)
+    return Dense(layer.weight, layer.bias, layer.d_weight, layer.d_bias, out, d_out)
+
+
+@kernel
+def _position_loss_backward(logits: Matrix, d_logits: Matrix, positions: Array) -> None:
+    """Row k belongs at `positions[k]`."""
     share = splat(1 / logits.rows)
     for k in range(logits.rows):
         top, total = get(logits, k, 0), splat(0.0)
@@ -118,7 +132,7 @@ def _position_loss_backward(logits: Matrix, d_logits: Matrix) -> None:
             total += power
         scale = share / sum_of_lanes(total)
         for j in range(logits.columns):
-            truth = if_equal(lane_numbers(), splat(float(k - j * LANES)), share)
+            truth = if_equal(lane_numbers(), splat(float(positions[k] - j * LANES)), share)
             put(d_logits, k, j, get(d_logits, k, j) * scale - truth)
 
 
@@ -143,24 +157,35 @@ def _backward(layer: Dense, before: Dense, width: int, room: Matrix, zeros: Matr
 
 
 @entry
-def train_epoch(net: Aligner, order: Array, rate: float, updates: int) -> None:
-    """One Adam step for each whole block of N rows in `order`."""
+def train_blocks(
+    net: Aligner,
+    features: int,
+    rows: Array,
+    tables: Array,
+    positions: Array,
+    widths: Array,
+    rate: float,
+    updates: int,
+) -> None:
+    """The arrays are those of `Blocks`."""
     mode = flush_denormals()
-    first, second, third = net.first, net.second, net.third
-    rows, features = net.block.rows, third.out.rows
-    x = transposed(_scalars(net.block, features))
-    for step in range(len(order) // rows):
-        for n in range(rows):
+    for step in range(len(rows)):
+        # A Matrix's sizes have 64 bits, and numba's int() would keep 32.
+        width: int = np.int64(widths[tables[step]])  # type: ignore[assignment]
+        first, second = _for_columns(net.first, width), _for_columns(net.second, width)
+        third = _for_columns(net.third, width)
+        x = transposed(_scalars(net.block, width))
+        for n in range(net.block.rows):
             for j in range(net.block.columns):
-                put(net.block, n, j, get(net.table, order[step * rows + n], j))
+                put(net.block, n, j, get(net.table, rows[step, n], j))
         scalar_product(first.out, x, first.weight, repeated(first.bias))
-        layers.relu(first.out, features)
+        layers.relu(first.out, width)
         scalar_product(
             second.out, _scalars(first.out, second.weight.rows), second.weight, repeated(second.bias)
         )
-        layers.relu(second.out, features)
+        layers.relu(second.out, width)
         scalar_product(third.out, _scalars(second.out, third.weight.rows), third.weight, repeated(third.bias))
-        _position_loss_backward(third.out, third.d_out)
+        _position_loss_backward(third.out, third.d_out, positions[tables[step]])
         _backward(third, second, features, net.flipped, net.zeros)
         _backward(second, first, third.weight.rows, net.flipped, net.zeros)
         _gradient(first, x, net.zeros)

@@ -61,6 +61,27 @@ class MetaBatches:
     widths: Array  # [S]
 
 
+@dataclass(frozen=True)
+class Blocks:
+    """S steps of reordering training, on tables whose rows are stacked. A block is N rows of one table."""
+
+    rows: Array  # [S, N]
+    tables: Array  # [S], which table each block is from
+    positions: Array  # [tables, widest], where each column belongs among the K features
+    widths: Array  # [tables]; a table has the first `widths[table]` columns
+
+    @classmethod
+    def of_one_table(cls, order: Array, rows: int, features: int) -> Self:
+        """The whole blocks of `rows` in `order`, from a table that has all K features in their places."""
+        steps = len(order) // rows
+        return cls(
+            order[: steps * rows].reshape(steps, rows),
+            np.zeros(steps, np.int32),
+            np.arange(features, dtype=np.int32)[None],
+            np.array([features], np.int32),
+        )
+
+
 class Engine(Protocol):
     """`values` are float32 [rows, K] and `labels` [rows]. No method changes its arguments."""
 
@@ -73,6 +94,11 @@ class Engine(Protocol):
         rng: np.random.Generator,
     ) -> Array:
         """Reordering training: the aligner's weights, before and after."""
+
+    def train_aligner_across(
+        self, net: Architecture, weights: Array, values: Array, blocks: Blocks, rate: float
+    ) -> Array:
+        """The same on several tables, whose `values` are [rows, widest]. Each block is one Adam step."""
 
     def sample(
         self, labels: Array, features: int, shots: int, batch: int, steps: int, rng: np.random.Generator

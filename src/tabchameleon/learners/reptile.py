@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable
 from functools import partial
 
-import torch
 from torch import Tensor
 from torch.nn import functional
 
@@ -38,15 +37,17 @@ def reptile(weights: Tensor, meta_batches: Iterable[Loss], adam: Adam, settings:
     return weights
 
 
-def reordering_loss(net: Architecture, block: Tensor, weights: Tensor) -> Tensor:
-    """Cross-entropy of each column's true position, for N rows with all K columns in order."""
+def reordering_loss(net: Architecture, block: Tensor, positions: Tensor, weights: Tensor) -> Tensor:
+    """Cross-entropy of the true `positions` [F] of the columns of `block` [N, F]."""
     logits = position_logits(unpack(weights[None], net.aligner_shapes), block[None])[0]
-    return functional.cross_entropy(logits, torch.arange(net.features, device=block.device))
+    return functional.cross_entropy(logits, positions)
 
 
-def train_reordering(net: Architecture, weights: Tensor, blocks: Iterable[Tensor], rate: float) -> Tensor:
+def train_reordering(
+    net: Architecture, weights: Tensor, blocks: Iterable[tuple[Tensor, Tensor]], rate: float
+) -> Tensor:
     """Algorithm 2: teach the aligner's `weights` where each column belongs."""
     adam = Adam(rate, weights.new_zeros(2, len(weights)))
-    for block in blocks:
-        weights = adam.step(weights, partial(reordering_loss, net, block))
+    for block, positions in blocks:
+        weights = adam.step(weights, partial(reordering_loss, net, block, positions))
     return weights

@@ -1,6 +1,6 @@
 """The reference engine: the paper's algorithms on the CPU or on CUDA, with a meta-step as one batch."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
@@ -11,7 +11,7 @@ from torch import Tensor
 from tabchameleon.episodes.bank import Episodes
 from tabchameleon.episodes.sampling import draw_rows, draw_subsets, rows_by_class, width_range
 from tabchameleon.learners.adam import Adam
-from tabchameleon.learners.engine import MetaBatches, MetaSettings, MetaState, PretrainSettings
+from tabchameleon.learners.engine import Blocks, MetaBatches, MetaSettings, MetaState, PretrainSettings
 from tabchameleon.learners.reptile import Loss, adapt, episode_loss, reptile, train_reordering
 from tabchameleon.models.architecture import Architecture
 from tabchameleon.models.chameleon import classify
@@ -34,14 +34,28 @@ class TorchEngine:
         settings: PretrainSettings,
         rng: np.random.Generator,
     ) -> Array:
-        table = self.tensor(values)
-        whole_blocks = len(values) // net.rows * net.rows
+        orders = (rng.permutation(len(values)) for _ in range(settings.epochs))
+        epochs = (Blocks.of_one_table(order, net.rows, net.features) for order in orders)
+        return self._reorder(net, weights, values, epochs, settings.rate)
 
-        def blocks() -> Iterator[Tensor]:
-            for _ in range(settings.epochs):
-                yield from table[self.tensor(rng.permutation(len(values))[:whole_blocks])].split(net.rows)
+    def train_aligner_across(
+        self, net: Architecture, weights: Array, values: Array, blocks: Blocks, rate: float
+    ) -> Array:
+        return self._reorder(net, weights, values, [blocks], rate)
 
-        return train_reordering(net, self.tensor(weights), blocks(), settings.rate).cpu().numpy()
+    def _reorder(
+        self, net: Architecture, weights: Array, values: Array, epochs: Iterable[Blocks], rate: float
+    ) -> Array:
+        stacked = self.tensor(values)
+
+        def steps() -> Iterator[tuple[Tensor, Tensor]]:
+            for blocks in epochs:
+                positions = self.tensor(blocks.positions)
+                for block, table in zip(stacked[self.tensor(blocks.rows)], blocks.tables, strict=True):
+                    width = blocks.widths[table]
+                    yield block[:, :width], positions[table, :width]
+
+        return train_reordering(net, self.tensor(weights), steps(), rate).cpu().numpy()
 
     def sample(
         self, labels: Array, features: int, shots: int, batch: int, steps: int, rng: np.random.Generator

@@ -14,17 +14,30 @@ from tabchameleon.records import Record
 from tabchameleon.settings import Settings
 from tabchameleon.study.params import explain
 from tabchameleon.study.profile import Cell, Labels, Plan, Profile, Ranking, Result
-from tabchameleon.study.sites.family import Task, source_names
+from tabchameleon.study.sites.family import Task, TrueMap, source_names
 from tabchameleon.study.sites.loading import FamilyEntry
 from tabchameleon.study.sites.methods.baselines import ExtraTrees, Logistic, SumOfRanks
 from tabchameleon.study.sites.methods.chameleon import ChameleonPlus, SupportOnly
 from tabchameleon.study.sites.methods.method import SiteMethod
+from tabchameleon.study.sites.methods.networks import Chameleon, Frozen, Pad
 from tabchameleon.study.sites.methods.pooled import Pooled
-from tabchameleon.study.sites.units import Assessing, Combining, Drawing, Learning
+from tabchameleon.study.sites.methods.sources import shared_columns
+from tabchameleon.study.sites.units import Assessing, Drawing, prior_of
 from tabchameleon.study.units import Data
 
 METHODS: dict[str, type[SiteMethod]] = {
-    method.kind: method for method in (ChameleonPlus, SupportOnly, Logistic, ExtraTrees, Pooled, SumOfRanks)
+    method.kind: method
+    for method in (
+        ChameleonPlus,
+        SupportOnly,
+        Logistic,
+        ExtraTrees,
+        Pooled,
+        SumOfRanks,
+        Pad,
+        Frozen,
+        Chameleon,
+    )
 }
 USUAL_METHODS = ("chameleon_plus", "support_only", "logistic", "extra_trees", "pooled")
 PUBLISHED_FAMILY = "hdp28"
@@ -69,6 +82,7 @@ class _Layout:
     sites: Mapping[str, Data]
     groups: Mapping[str, str]
     true_map: Data | None
+    concepts: TrueMap  # its content
 
 
 class SitesProfile(Profile):
@@ -119,7 +133,7 @@ class SitesProfile(Profile):
     def outline(self) -> Plan:
         """Only the data tell a family's task, so each stands in for both."""
         sites = {name: Data(name) for name in ("one", "other")}
-        layouts = [_Layout(task, sites, {}, Data("true map")) for task in get_args(Task)]
+        layouts = [_Layout(task, sites, {}, Data("true map"), {}) for task in get_args(Task)]
         return self._plan([(family, layout) for family in self.families for layout in layouts])
 
     def files(self) -> list[Path]:
@@ -150,9 +164,9 @@ class SitesProfile(Profile):
         for number, family in enumerate(self.families):
             about = fetched[f"{number}"].meta
             sites = {name: data[f"{number}/site/{name}"] for name in about["sites"]}
-            families.append(
-                (family, _Layout(about["task"], sites, about["groups"], data.get(f"{number}/true_map")))
-            )
+            true_map = data.get(f"{number}/true_map")
+            concepts = fetched[f"{number}/true_map"].meta["concepts"] if true_map else {}
+            families.append((family, _Layout(about["task"], sites, about["groups"], true_map, concepts)))
         return self._plan(families)
 
     def _plan(self, families: Sequence[tuple[FamilyEntry, _Layout]]) -> Plan:
@@ -173,13 +187,13 @@ class SitesProfile(Profile):
             labels: Labels = {"task": task, "family": family.name, "site": site, "method": entry.title(task)}
             # A method that ignores the sources keeps its cells when a source or the true map changes.
             sources = tuple(source_names(site, list(sites), layout.groups)) if method.transfers else ()
-            learned = tuple(Learning(sites[name], method) for name in sources)
-            prior = Combining(learned, method) if sources else None
+            tables, shared = tuple(sites[name] for name in sources), shared_columns(layout.concepts, sources)
+            priors = {seed: prior_of(method, tables, shared, seed) for seed in self.seeds if sources}
             true_map = layout.true_map if sources else None
             for count, seed in itertools.product(sorted(self.labels), self.seeds):
                 if not method.cannot(task, count):
                     drawing = Drawing(sites[site], count, seed, self.draws, self.development)
-                    unit = Assessing(sites[site], drawing, method, prior, true_map, sources)
+                    unit = Assessing(sites[site], drawing, method, priors.get(seed), true_map, sources)
                     yield (
                         Cell(
                             labels | {"labels": count, "seed": seed}, unit, method.title(task), entry.params

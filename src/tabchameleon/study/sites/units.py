@@ -8,6 +8,9 @@ from tabchameleon.study.sites.assessing import assess
 from tabchameleon.study.sites.drawing import Draw, draws
 from tabchameleon.study.sites.family import Site
 from tabchameleon.study.sites.methods.method import SiteMethod
+from tabchameleon.study.sites.methods.networks import AlignerRecipe, Network
+from tabchameleon.study.sites.methods.sources import SharedColumns
+from tabchameleon.study.sites.scoring import CannotError
 from tabchameleon.study.units import Data, Load, Unit
 
 
@@ -62,14 +65,70 @@ class Combining(Unit):
 
 
 @dataclass(frozen=True)
+class Reordering(Unit):
+    """The paper's aligner, taught which of the sources' columns hold one quantity."""
+
+    kind = "site_aligner"
+    sources: tuple[Data, ...]
+    shared: SharedColumns
+    recipe: AlignerRecipe
+    seed: int
+
+    @property
+    def cost(self) -> float:
+        return self.recipe.pretrain.steps * (1e-5 if self.recipe.engine == "fused" else 3e-4)
+
+    def compute(self, load: Load, advance: Advance) -> Record:
+        sites = [Site.from_record(load(source)) for source in self.sources]
+        try:
+            return self.recipe.reorder(sites, self.shared, self.seed)
+        except CannotError as reason:
+            return Record({"cannot": str(reason)})
+
+
+@dataclass(frozen=True)
+class MetaTraining(Unit):
+    """Reptile across a site's sources: the prior of one of the paper's networks."""
+
+    kind = "site_network"
+    sources: tuple[Data, ...]
+    method: Network
+    aligner: Reordering | None
+    seed: int
+
+    @property
+    def cost(self) -> float:
+        return self.method.meta.steps * (3e-4 if self.method.engine == "fused" else 3e-3)
+
+    def compute(self, load: Load, advance: Advance) -> Record:
+        aligner = load(self.aligner) if self.aligner else Record()
+        if "cannot" in aligner.meta:
+            return aligner
+        sites = [Site.from_record(load(source)) for source in self.sources]
+        try:
+            return self.method.meta_train(sites, aligner, self.seed)
+        except CannotError as reason:
+            return Record({"cannot": str(reason)})
+
+
+def prior_of(
+    method: SiteMethod, sources: tuple[Data, ...], shared: SharedColumns, seed: int
+) -> Combining | MetaTraining:
+    if not isinstance(method, Network):
+        return Combining(tuple(Learning(source, method) for source in sources), method)
+    aligner = Reordering(sources, shared, method.recipe, seed) if method.recipe else None
+    return MetaTraining(sources, method, aligner, seed)
+
+
+@dataclass(frozen=True)
 class Assessing(Unit):
-    """A cell. The true map is read only to score the answers, and never reaches the method."""
+    """A cell. Its true map is read only to score the answers, and never reaches the method."""
 
     kind = "site_cell"
     site: Data
     drawing: Drawing
     method: SiteMethod
-    prior: Combining | None
+    prior: Combining | MetaTraining | None
     true_map: Data | None
     sources: tuple[str, ...]
 

@@ -10,6 +10,7 @@ from tabchameleon.episodes.split import Mode, Split, SplitSettings, split_across
 from tabchameleon.episodes.streams import stream
 from tabchameleon.methods.method import AlignerRecipe, Context, Shape
 from tabchameleon.models.architecture import Architecture, initial_weights
+from tabchameleon.models.shift import mean_shift
 from tabchameleon.progress import Advance
 from tabchameleon.records import Array, Record
 from tabchameleon.study.units import Data, Load, Unit
@@ -167,17 +168,7 @@ class Pretraining(OnSplit):
         weights = initial_weights(net.aligner_shapes, rng)
         weights = self.recipe.hardware.start().train_aligner(net, weights, values, self.recipe.pretrain, rng)
         features = [problem.source.features[column] for column in problem.split.train_columns]
+        blocks = values[rng.integers(len(values), size=(HEAT_MAP_BLOCKS, net.rows))]
         return Record(
-            {"features": features}, {"aligner": weights, "heat_map": _heat_map(net, weights, values, rng)}
+            {"features": features}, {"aligner": weights, "heat_map": mean_shift(net, weights, blocks)}
         )
-
-
-def _heat_map(net: Architecture, weights: Array, values: Array, rng: np.random.Generator) -> Array:
-    """[K, K]: the mean share of each column that is shifted to each position, on training rows."""
-    import torch
-
-    from tabchameleon.models.chameleon import position_logits, unpack
-
-    blocks = torch.tensor(values[rng.integers(len(values), size=(HEAT_MAP_BLOCKS, net.rows))])
-    parts = unpack(torch.tensor(weights).expand(HEAT_MAP_BLOCKS, -1), net.aligner_shapes)
-    return position_logits(parts, blocks).softmax(dim=2).mean(dim=0).numpy()

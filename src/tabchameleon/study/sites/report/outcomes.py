@@ -102,11 +102,11 @@ class Outcomes:
             means[count] = over_families(wide.dropna(axis=1))
         return pd.DataFrame(means).T.reindex(columns=list(self.methods)).dropna(axis=1, how="all")
 
-    def gains(self, labels: int, rival: str) -> pd.DataFrame:
-        """The subject's gain at each site, paired draw by draw: `mean`, and `std` over the seeds."""
+    def gains(self, labels: int, rival: str, method: str | None = None) -> pd.DataFrame:
+        """`method`'s or the subject's gain at each site, draw by draw: `mean`, and `std` over seeds."""
         rows = self.rows()
         wide = rows[rows["labels"] == labels].set_index([*SITE, "seed", "method"])["value"].unstack()
-        gains = (wide[self.subject] - wide[rival]).groupby(SITE).agg(["mean", "std"])
+        gains = (wide[method or self.subject] - wide[rival]).groupby(SITE).agg(["mean", "std"])
         return gains.reindex(self.sites).dropna(subset="mean")
 
     def best_rival(self, labels: int, transfers: bool) -> str | None:

@@ -10,12 +10,13 @@ from tabchameleon.analysis.style import Legend
 from tabchameleon.analysis.verdict import counted
 from tabchameleon.study.sites.drawing import FEWEST_OF_A_CLASS, MOST_SCORED
 from tabchameleon.study.sites.report import sections
+from tabchameleon.study.sites.report.networks import add_networks
 from tabchameleon.study.sites.report.outcomes import CELL, Outcomes
 from tabchameleon.study.sites.report.published import add_published
 
 RESULT_METRICS = ("auc", "log_loss", "balanced_accuracy", "spearman", "r2", "map_f1")
 HEADINGS = {"classification": "Classes", "regression": "Numeric targets"}
-# Places in the palette. A method that the other studies have keeps its colour.
+# Places in the palette. A method that the other studies have keeps its colour, if that is free.
 COLOURS = {
     "chameleon_plus": 12,
     "support_only": 2,
@@ -24,6 +25,9 @@ COLOURS = {
     "extra_trees": 11,
     "pooled": 4,
     "sum_of_ranks": 0,
+    "pad": 1,
+    "frozen": 3,
+    "chameleon": 5,
 }
 
 
@@ -72,6 +76,7 @@ def write_report(
             add_published(page, outcomes, family)
         sections.add_curves(page, outcomes)
         sections.add_gains(page, outcomes)
+        add_networks(page, outcomes)
         sections.add_calibration(page, outcomes)
         sections.add_coverage(page, outcomes)
         sections.add_map(page, outcomes)

@@ -157,9 +157,9 @@ def add_map(page: Page, outcomes: Outcomes) -> None:
         return
     page.heading("The column map", 3)
     page.paragraph(
-        "A match is right if both columns have one concept in the true map, which no method sees. Recall "
-        "counts the columns whose concept some source has. Matches are pooled within a family, and the "
-        "families then averaged."
+        "A match is right if both columns have one concept in the true map. No method sees the entries of "
+        "the site that it is scored on. Recall counts the columns whose concept some source has. Matches are "
+        "pooled within a family, and the families then averaged."
     )
     by_family = outcomes.map_by_family().reindex(columns=list(MAP_TITLES)).rename(columns=MAP_TITLES)
     means = by_family.groupby(["method", "labels"]).mean()
