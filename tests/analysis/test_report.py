@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tabchameleon.analysis.design import Design, Gain
+from tabchameleon.analysis.design import Design, Floor, Gain
 from tabchameleon.analysis.report import write_report
 from tabchameleon.analysis.style import Legend
 from tabchameleon.study.tabular.published import published_accuracies
@@ -23,6 +23,9 @@ DESIGN = Design(
         Gain("gain_over_pad", "chameleon", ["pad"], also=list(LEVELS)[1:]),
         Gain("gain_over_baselines", "chameleon_plus", ["logistic", "extra_trees"]),
     ],
+    floors=[Floor("every_gain", "pad", ["chameleon", "logistic"], order="logistic")],
+    curve_episodes=160,
+    inner_curve_episodes=16,
 )
 
 
@@ -75,6 +78,17 @@ def test_tables_hold_mean_and_standard_deviation(folder):
 def test_gains_are_over_pad_and_over_the_better_baseline(html):
     assert "chameleon gains +0.100 on average over pad" in html
     assert "ahead on 1 of 2 data sets. Its worst is wdbc (-0.050)" in html
+
+
+def test_every_methods_gain_is_drawn_for_every_data_set(folder):
+    gains = pd.read_csv(folder / "split" / "every_gain.csv", index_col=0)
+    assert gains.to_dict("list") == {"chameleon": [0.1, 0.1], "logistic": [0.25, 0.05]}
+    texts = set(ElementTree.parse(folder / "split" / "every_gain.svg").getroot().itertext())
+    assert {"wdbc", HOSTILE, "chameleon", "logistic", "Accuracy minus that of pad"} <= texts
+
+
+def test_curves_say_how_many_episodes_they_use(html):
+    assert re.findall(r"Each point uses (\d+) test episodes", html) == ["160", "16"]
 
 
 def test_the_page_says_what_is_transductive_and_what_cannot_be_tested(html):

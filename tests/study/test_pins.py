@@ -12,6 +12,7 @@ import tabchameleon
 from tabchameleon.methods.registry import METHODS
 from tabchameleon.records import Record
 from tabchameleon.study.runner import compute_here, run_unit
+from tabchameleon.study.tabular import following
 from tabchameleon.study.tabular.preparation import Embedding
 from tabchameleon.study.units import Data, Unit
 from tests.support import pins
@@ -36,6 +37,12 @@ def computed(folder, method, **changes):
 def test_a_methods_cell(folder, method):
     unit, pin = computed(folder, method)
     pin(method, unit)
+
+
+def test_a_followed_cell(folder, monkeypatch):
+    monkeypatch.setattr(following, "FOLLOWED_STEPS", (0, 1, 30))  # rounding would add up over thousands
+    unit, pin = computed(folder, "chameleon", datasets=[BLOBS | {"follow": True}])
+    pin("chameleon", unit)
 
 
 @pytest.mark.parametrize("engine", ["fused", "torch"])

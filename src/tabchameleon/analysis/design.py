@@ -17,6 +17,16 @@ class Gain:
 
 
 @dataclass(frozen=True)
+class Floor:
+    """A baseline over which the gains of many methods are drawn together."""
+
+    name: str  # of its files
+    baseline: str
+    methods: Sequence[str]
+    order: str  # the one of them whose gain sorts the data sets
+
+
+@dataclass(frozen=True)
 class Variant:
     """A method under some settings. Variants `of` one method list the same settings."""
 
@@ -31,5 +41,8 @@ class Design:
     transductive: Collection[str] = ()
     remarks: Sequence[str] = ()  # sentences for the overview
     gains: Sequence[Gain] = ()
+    floors: Sequence[Floor] = ()
     variants: Mapping[str, Variant] = field(default_factory=dict)  # by name
     candidates: Mapping[str, Variant] = field(default_factory=dict)  # tried on validation rows
+    curve_episodes: int | None = None  # of each cell, behind a point of a learning curve
+    inner_curve_episodes: int | None = None

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
-from tabchameleon.analysis.style import INK, WIDTH, Legend, styled
+from tabchameleon.analysis.style import FAINT, INK, WIDTH, Legend, styled
 
 MAX_FEATURE_TICKS = 16
 LOGARITHMIC_FROM = 10  # the ratio of a setting's largest value to its smallest
@@ -30,6 +30,50 @@ def gain_bars(gains: pd.DataFrame, method: str, baseline: str, legend: Legend) -
     axes.set_yticks(places, [_shortened(name, 45) for name in gains.index])
     axes.set(xlabel=f"Accuracy of {method} minus that of {baseline}", ylim=(len(gains) - 0.4, -0.6))
     axes.grid(axis="x")
+    return figure
+
+
+@styled()
+def gain_dots(gains: pd.DataFrame, baseline: str, joined: str, legend: Legend) -> Figure:
+    """`gains` has a row for each data set, from the top down, and a column for each method."""
+    look = legend.looks(gains)
+    figure = Figure(figsize=(WIDTH, 0.3 * len(gains) + 1.3))
+    axes = figure.subplots()
+    places = np.arange(len(gains))
+    # Each method has its own height within a row, so that equal gains do not hide each other.
+    offsets = 0.6 * ((np.arange(len(look)) + 0.5) / len(look) - 0.5)
+    for (method, properties), offset in zip(look.items(), offsets, strict=True):
+        properties |= {"linestyle": "-" if method == joined else "none", "linewidth": 0.9, "markersize": 5}
+        axes.plot(gains[method], places + offset, **properties)
+    for place in places[::2]:
+        axes.axhspan(place - 0.5, place + 0.5, color=FAINT, alpha=0.4, linewidth=0, zorder=0)
+    axes.axvline(0, color=INK, linewidth=0.8)
+    axes.set_yticks(places, [_shortened(name, 45) for name in gains.index])
+    axes.tick_params(axis="y", length=0)
+    axes.set(xlabel=f"Accuracy minus that of {baseline}", ylim=(len(gains) - 0.5, -0.5))
+    axes.grid(axis="x")
+    _add_key(figure, look)
+    return figure
+
+
+@styled()
+def convergence_panels(panels: Mapping[str, Mapping[str, pd.DataFrame]], legend: Legend) -> Figure:
+    """A row of panels for each y label, and in it one for each title: steps x methods, on a log scale."""
+    look = legend.looks(method for row in panels.values() for frame in row.values() for method in frame)
+    figure = Figure(figsize=(WIDTH, 2.2 * len(panels) + 0.8))
+    columns = max(map(len, panels.values()))
+    grid = figure.subplots(len(panels), columns, sharex=True, sharey="row", squeeze=False)
+    for row, (y_label, frames) in zip(grid, panels.items(), strict=True):
+        for axes, (title, frame) in zip(row, frames.items(), strict=True):
+            for method, values in frame.items():
+                axes.plot(values.index, values, **look[method])
+            axes.set_xscale("symlog", linthresh=1, linscale=0.4)  # linear below 1, to have a step 0
+            axes.xaxis.set_major_formatter("{x:,.0f}")
+            axes.set_title(title if axes in grid[0] else "", fontsize=9)
+            axes.grid(axis="y")
+        row[0].set(ylabel=y_label, ylim=(0, None))
+    _add_key(figure, look)
+    figure.supxlabel("Inner step, on the support rows", fontsize=10)
     return figure
 
 

@@ -6,9 +6,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from tabchameleon.analysis.design import Design, Gain
-from tabchameleon.analysis.figures import curve_panels, gain_bars, heat_map_panels
+from tabchameleon.analysis.curves import add_curves, add_followed, add_inner_curves, mean_curves
+from tabchameleon.analysis.design import Design, Floor, Gain
+from tabchameleon.analysis.figures import gain_bars, gain_dots, heat_map_panels
 from tabchameleon.analysis.intervals import intervals_by_method
+from tabchameleon.analysis.modes import MODES, ON_TRAINING_ROWS
 from tabchameleon.analysis.page import Page, mean_and_std, write_csv, write_json
 from tabchameleon.analysis.published import add_published
 from tabchameleon.analysis.significance import add_comparison
@@ -17,14 +19,8 @@ from tabchameleon.analysis.style import Legend
 from tabchameleon.analysis.sweeps import add_choices, add_score_against_setting, add_settings
 from tabchameleon.analysis.verdict import counted, listed
 
-MODES = {
-    "no_split": ("No-Split", "Test episodes take their columns from those seen in training, and new rows."),
-    "split": ("Split", "Test episodes also have columns that were held back from training."),
-    "cross": ("Across tables", "Training and test episodes come from different tables."),
-}
 METRICS = ["accuracy", "loss"]
 MAX_HEAT_MAPS = 6
-MAX_CURVE_PANELS = 32
 
 
 def write_report(
@@ -36,6 +32,7 @@ def write_report(
     trials: pd.DataFrame | None = None,
     curves: pd.DataFrame | None = None,
     inner_curves: pd.DataFrame | None = None,
+    followed: pd.DataFrame | None = None,
     heat_maps: Mapping[str, pd.DataFrame] | None = None,
     facts: Mapping[str, str] | None = None,
     published: pd.DataFrame | None = None,
@@ -45,8 +42,8 @@ def write_report(
     Every frame has the columns dataset, mode, method and seed. Besides those, `results` has accuracy and
     loss, and may have accuracy_error, the standard error over episodes; `trials`, on validation rows, has
     accuracy and chosen; `curves` has step (of meta-training) and accuracy; `inner_curves` has checkpoint,
-    step and loss. A heat map has a row for each true feature and a column for each position that it is
-    shifted to; the first few are shown.
+    step and loss; `followed`, of one episode, has those and rows (support or query). A heat map has a row for
+    each true feature and a column for each position that it is shifted to; the first few are shown.
     """
     modes = [mode for mode in MODES if mode in set(results["mode"])]
     modes += sorted(set(results["mode"]) - set(MODES))
@@ -69,9 +66,10 @@ def write_report(
         add_choices(page, f"{mode}/", _of(trials, mode), "accuracy", design.candidates)
         _add_scores(page, mode, rows)
         _add_gains(page, mode, rows, design)
-        _add_curves(page, mode, _of(curves, mode))
-        _add_inner_curves(page, mode, _of(inner_curves, mode))
-        if published is not None:
+        add_curves(page, mode, _of(curves, mode), design.curve_episodes)
+        add_inner_curves(page, mode, _of(inner_curves, mode), design.inner_curve_episodes)
+        add_followed(page, mode, _of(followed, mode))
+        if published is not None and mode != ON_TRAINING_ROWS:
             add_published(page, mode, rows, published)
     _add_heat_maps(page, heat_maps or {})
     if facts:
@@ -96,11 +94,6 @@ def _wide(page: Page, rows: pd.DataFrame, metric: str, statistic: str = "mean") 
     return wide.loc[rows["dataset"].unique(), page.legend.in_order(wide.columns)]
 
 
-def _mean_curves(rows: pd.DataFrame, metric: str) -> pd.DataFrame:
-    """Steps x methods."""
-    return rows.groupby(["step", "method"])[metric].mean().unstack()
-
-
 def _write_dvc_files(folder: Path, means: Mapping[str, pd.DataFrame], curves: pd.DataFrame | None) -> None:
     def number(value: float) -> float | None:
         return round(value, 6) if np.isfinite(value) else None
@@ -113,7 +106,7 @@ def _write_dvc_files(folder: Path, means: Mapping[str, pd.DataFrame], curves: pd
     points = []
     for mode, frame in means.items():
         rows = _of(curves, mode)
-        lines = {} if rows.empty else _mean_curves(rows, "accuracy")
+        lines = {} if rows.empty else mean_curves(rows, "accuracy")
         for method, final in frame["accuracy"].items():
             line = lines[method].dropna() if method in lines else {0: final}
             points += [(f"{mode}/{method}", int(step), value) for step, value in line.items()]
@@ -131,6 +124,8 @@ def _add_overview(page: Page, means: Mapping[str, pd.DataFrame], design: Design)
             f"Transductive: {listed(transductive)}. Their prediction for a row depends on "
             "the other query rows of its episode."
         )
+    if ON_TRAINING_ROWS in means:
+        remarks.append("The control is scored on training rows, so its column is no measure of a method.")
     if remarks := [*remarks, *design.remarks]:
         page.paragraph(" ".join(remarks))
 
@@ -175,8 +170,11 @@ def _add_scores(page: Page, mode: str, rows: pd.DataFrame) -> None:
 def _add_gains(page: Page, mode: str, rows: pd.DataFrame, design: Design) -> None:
     mean = _wide(page, rows, "accuracy")
     gains = [gain for gain in design.gains if {gain.method, *gain.baselines, *gain.also} <= set(mean)]
-    if gains:
+    floors = [floor for floor in design.floors if {floor.baseline, floor.order, *floor.methods} <= set(mean)]
+    if gains or floors:
         page.heading("Gain on each data set", 3)
+    for floor in floors:
+        _add_every_gain(page, f"{mode}/{floor.name}", mean, floor)
     for gain in gains:
         name = f"{mode}/{gain.name}"
         table, caption = _add_gain(page, name, rows, gain), f"The gain of {gain.method}, in figures."
@@ -184,6 +182,18 @@ def _add_gains(page: Page, mode: str, rows: pd.DataFrame, design: Design) -> Non
             table = mean[page.legend.in_order(gain.also)].sub(mean[list(gain.baselines)].max(axis=1), axis=0)
             caption = f"Every method's gain in accuracy over {listed(gain.baselines)}."
         page.table(name, table, caption, folded=True)
+
+
+def _add_every_gain(page: Page, name: str, mean: pd.DataFrame, floor: Floor) -> None:
+    gains = mean[page.legend.in_order(floor.methods)].sub(mean[floor.baseline], axis=0)
+    gains = gains.sort_values(floor.order, ascending=False, kind="stable")
+    page.figure(
+        name,
+        gain_dots(gains, floor.baseline, floor.order, page.legend),
+        f"Every method's gain in accuracy over {floor.baseline}, as a mean over seeds. Data sets are sorted "
+        f"by the gain of {floor.order}, which the line follows.",
+    )
+    page.table(name, gains, f"The gains over {floor.baseline}, in figures.", folded=True)
 
 
 def _add_gain(page: Page, name: str, rows: pd.DataFrame, gain: Gain) -> pd.DataFrame:
@@ -210,35 +220,6 @@ def _add_gain(page: Page, name: str, rows: pd.DataFrame, gain: Gain) -> pd.DataF
         name, gain_bars(gains, method, rival, page.legend), f"Gain of {method} over {rival}.{whiskers}"
     )
     return gains.rename_axis("dataset")
-
-
-def _add_curves(page: Page, mode: str, rows: pd.DataFrame) -> None:
-    if rows.empty:
-        return
-    page.heading("Accuracy over meta-training", 3)
-    datasets = list(rows["dataset"].unique())
-    panels = {name: _mean_curves(rows[rows["dataset"] == name], "accuracy") for name in datasets}
-    if len(datasets) > 2:
-        panels = {f"Mean of {len(datasets)} data sets": _mean_curves(rows, "accuracy"), **panels}
-    shown = dict(list(panels.items())[:MAX_CURVE_PANELS])
-    caption = "Accuracy after adapting, at checkpoints of meta-training; mean over seeds."
-    if len(shown) < len(panels):
-        caption += f" Only the first {len(shown) - 1} data sets have a panel of their own."
-    page.figure(f"{mode}/learning_curves", curve_panels(shown, "Meta-step", "Accuracy", page.legend), caption)
-
-
-def _add_inner_curves(page: Page, mode: str, rows: pd.DataFrame) -> None:
-    if rows.empty:
-        return
-    page.heading("Adapting to one episode", 3)
-    panels = {f"From meta-step {step:,}": _mean_curves(at, "loss") for step, at in rows.groupby("checkpoint")}
-    page.figure(
-        f"{mode}/inner_curves",
-        curve_panels(
-            panels, "Inner step, on the support rows", "Loss on the query rows", page.legend, share_y=True
-        ),
-        "The inner loop, started from checkpoints of meta-training; mean over data sets and seeds.",
-    )
 
 
 def _add_heat_maps(page: Page, heat_maps: Mapping[str, pd.DataFrame]) -> None:

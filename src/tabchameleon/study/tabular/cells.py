@@ -21,6 +21,11 @@ CURVE_EPISODES = 160
 INNER_CURVE_STEPS = (0, 1, 3, 10, 30, 100)
 
 
+def is_snapshot(checkpoint: Checkpoint) -> bool:
+    """Whether the inner loop is drawn from here. As in the paper: the start, a quarter, and the end."""
+    return checkpoint.step in (0, checkpoint.last_step // 4, checkpoint.last_step)
+
+
 @dataclass(frozen=True)
 class _WithMethod(OnSplit):
     method: Method
@@ -62,7 +67,7 @@ class MetaTraining(_WithMethod):
             step, after = checkpoint.step, checkpoint.predict_after
             for name, value in score(checkpoint.predict, watched).means.items():
                 curves.setdefault(f"curve_{name}", []).append((step, value))
-            if after and step in (0, checkpoint.last_step // 4, checkpoint.last_step):
+            if after and is_snapshot(checkpoint):
                 inner = [
                     (steps, score(after(steps), watched[:1]).means["loss"]) for steps in INNER_CURVE_STEPS
                 ]

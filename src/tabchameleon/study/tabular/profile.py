@@ -10,6 +10,7 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 
+from tabchameleon.analysis.modes import ON_TRAINING_ROWS
 from tabchameleon.episodes.bank import BankSettings
 from tabchameleon.episodes.dataset import Dataset
 from tabchameleon.episodes.split import Mode, SplitSettings, split_across, split_table, without_small_classes
@@ -23,6 +24,7 @@ from tabchameleon.study.profile import Cell, Labels, Plan, Profile, Result
 from tabchameleon.study.runner import with_needs
 from tabchameleon.study.tabular.cells import Scoring, scoring
 from tabchameleon.study.tabular.configurations import Configuration, configure
+from tabchameleon.study.tabular.following import Following
 from tabchameleon.study.tabular.preparation import Embedding, Pretraining, Splitting
 from tabchameleon.study.tabular.sources import Entry, Source
 from tabchameleon.study.tabular.tuning import Tuning
@@ -93,9 +95,7 @@ class TabularProfile(Profile):
                     if sources[0].images:
                         fetched[name] = sources[0].image_record()
                         continue
-                    table, dropped = without_small_classes(
-                        entry.dataset(sources), largest, entry.test is not None
-                    )
+                    table, dropped = without_small_classes(entry.dataset(sources), largest, entry.across)
                     tables.append(entry.in_class_order(table) if name.endswith("/test") else table)
                     record = tables[-1].to_record()
                     fetched[name] = Record(record.meta | {"dropped": dropped}, record.arrays)
@@ -121,7 +121,7 @@ class TabularProfile(Profile):
                 split_table(tables[0], mode, 0, settings)
 
     def _modes(self, entry: Entry) -> tuple[Mode, ...]:
-        if entry.test:
+        if entry.across:
             return ("cross",)
         return tuple(mode for mode in self.modes if entry.modes is None or mode in entry.modes)
 
@@ -150,7 +150,8 @@ class TabularProfile(Profile):
                 split = Splitting(tables[0], tables[-1], mode, seed, configuration.split, shape)
                 labels: Labels = {
                     "dataset": entry.name,
-                    "mode": mode,
+                    # Under its own mode, no report or leaderboard averages or ranks it with honest cells.
+                    "mode": ON_TRAINING_ROWS if entry.on_training_rows else mode,
                     "method": configuration.name,
                     "seed": seed,
                 }
@@ -177,7 +178,9 @@ class TabularProfile(Profile):
     def _cell(self, entry: Entry, split: Splitting, configuration: Configuration) -> Unit:
         bank = BankSettings(episodes=self.episodes, column_share=entry.column_share)
         if not configuration.candidates:
-            return scoring(split, configuration.method, bank, entry.distort)
+            cell = scoring(split, configuration.method, bank, entry.distort)
+            followed = entry.follow and split.seed == self.seeds[0] and configuration.method.has_curve
+            return Following.of(cell) if followed else cell
         mode, settings = _validation(split.mode, split.settings)
         validation = replace(split, test=split.source, mode=mode, settings=settings)
         trials, finals = (

@@ -94,6 +94,10 @@ class Entry(Settings):
     min_max: bool = False
     column_share: float | None = Field(default=None, gt=0, le=1)
     distort: bool = False
+    on_training_rows: bool = False
+    """A control: mode cross, with the source itself as the test table. Reports keep it apart."""
+    follow: bool = False
+    """Follow the first seed's first test episode until the inner loop converges."""
 
     @model_validator(mode="before")
     @classmethod
@@ -107,6 +111,8 @@ class Entry(Settings):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
+        if self.on_training_rows and (self.test or self.modes):
+            raise ValueError("on_training_rows scores the source itself, so it takes no test and no modes.")
         if self.modes is not None and any(
             (mode == "cross") != (self.test is not None) for mode in self.modes
         ):
@@ -116,6 +122,11 @@ class Entry(Settings):
         if self.test_classes and (self.test is None or self.test.images):
             raise ValueError("test_classes needs a test table.")
         return self
+
+    @property
+    def across(self) -> bool:
+        """Whether all of the source is for training, and all of a table for test episodes."""
+        return self.test is not None or self.on_training_rows
 
     @property
     def sides(self) -> dict[str, tuple[Source, ...]]:
