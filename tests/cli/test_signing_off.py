@@ -333,3 +333,13 @@ def test_the_report_puts_equal_values_on_one_line():
     bars = re.findall(r"<span>(\d)</span>.*<span>(\d+)%", section)
     assert [value for value, _ in bars] == list("0123401234")
     assert [share for _, share in bars] == ["0", *["25"] * 8, "0"]
+
+
+def test_the_report_gives_each_of_a_few_whole_numbers_a_bar():
+    for file in ("a.csv", "few.csv"):
+        rows = pd.read_csv(file)
+        rows.assign(rooms=np.resize(range(3, 13), len(rows))).to_csv(file, index=False)
+    run("learn a.csv --target state --summary-only --out prior")
+    run("adapt prior few.csv --target state --out model --report page.html")
+    section = Path("page.html").read_text().split("<h3>rooms")[1].split("</section>")[0]
+    assert re.findall(r"height: (\d+)%", section) == ["100"] * 20

@@ -117,6 +117,8 @@ def _distribution(column: ColumnSummary, span: Array) -> Distribution:
     if column.column.worded or (column.discrete and len(column.values) <= MOST_CATEGORIES):
         return _shares_of(_commonest(column), column)
     bars = int(np.clip(column.rows // ROWS_A_BAR, 5, BARS))
+    if column.discrete and not (column.values % 1).any() and 1 <= span[1] - span[0] < BARS:
+        bars = round(span[1] - span[0]) + 1  # one for each whole number, or the gaps would be uneven
     edges = np.linspace(span[0], span[1], bars + 1)
     if column.discrete:
         shares = np.bincount(np.searchsorted(edges[1:-1], column.values), column.shares, bars)
