@@ -148,7 +148,7 @@ def _told(posterior: PairPosterior, pair: int) -> dict[str, float]:
 
 def name_warnings(sources: Sources, alignment: Alignment, rows: list[Pairing]) -> list[str]:
     """A sentence for each column that has a source column's name but none of its values."""
-    known = dict(zip(plain_names(list(sources.positions)), sources.positions.values(), strict=True))
+    known = sources.plain_positions
     row_of, notes = {row.column: row for row in rows}, []
     for ours, plain in zip(alignment.summary.columns, plain_names(alignment.summary.names), strict=True):
         row = row_of[ours.column.name]

@@ -8,6 +8,7 @@ from scipy.special import ndtri
 
 from tabchameleon.records import Array
 from tabchameleon.tables.columns import FEW_VALUES, Column
+from tabchameleon.transfer.lookup import piecewise_linear
 from tabchameleon.transfer.rows import balanced_weights
 
 KNOTS = 64
@@ -85,8 +86,7 @@ class Distributions:
         return self.knots[k, : self.sizes[k]]
 
     def normal_scores(self, k: int, values: Array) -> Array:
-        scores: Array = np.interp(values, self.levels(k), self.scores[k, : self.sizes[k]])
-        return scores
+        return piecewise_linear(values, self.levels(k), self.scores[k, : self.sizes[k]])
 
     def bin_of(self, k: int, values: Array) -> Array:
         found: Array = self.bins[k, _knot_below(self.levels(k), values)]

@@ -21,17 +21,14 @@ def expected_numbers(scores: Array, transform: Transform, validation: Validation
         return transform.numbers(scores)
     assert isinstance(validation.target, NumericTarget)
     errors = _errors(validation)
+    # Above the largest label the numbers rise in a straight line: an exponential there would be a guess.
+    ends = np.array([validation.target.scores.min(), validation.target.scores.max()])
+    slope = np.diff(transform.numbers(ends))[0] / (np.diff(ends)[0] or 1)
     total = np.zeros(len(scores))
     for error in np.quantile(errors - errors.mean(), SMEARING):
-        total += _tamed(scores + error, transform, validation.target.scores)
+        moved = scores + error
+        total += transform.numbers(np.minimum(moved, ends[1])) + slope * (moved - ends[1]).clip(0)
     return total / len(SMEARING)
-
-
-def _tamed(scores: Array, transform: Transform, labelled: Array) -> Array:
-    """Above the largest label the numbers rise in a straight line: an exponential there would be a guess."""
-    ends = np.array([labelled.min(), labelled.max()])
-    slope = np.diff(transform.numbers(ends))[0] / (np.diff(ends)[0] or 1)
-    return np.asarray(transform.numbers(np.minimum(scores, ends[1])) + slope * (scores - ends[1]).clip(0))
 
 
 def interval(scores: Array, transform: Transform, validation: Validation | None, level: float) -> Array:

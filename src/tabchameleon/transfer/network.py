@@ -50,17 +50,20 @@ class Inputs:
         inputs[1] = source.normal_scores(k, vector)
         inputs[2] = np.arcsinh(((vector - source.centre[k]) / (2 * source.spread[k])).clip(-5, 5)) * 1.5
         if self.ramps[k]:
-            middles, halves = _ramps(int(self.ramps[k]))
-            np.clip((inputs[1] - middles) / halves, -1, 1, out=inputs[3:])
-        inputs[:, ~seen] = 0
+            middles, steepness = _ramps(int(self.ramps[k]))
+            ramps = np.subtract(inputs[1], middles, out=inputs[3:])
+            ramps *= steepness
+            ramps.clip(-1, 1, out=ramps)
+        if not seen.all():
+            inputs[:, ~seen] = 0
         return inputs
 
 
 @cache
 def _ramps(count: int) -> tuple[Array, Array]:
-    """The middle of each ramp and half its length, in normal scores."""
+    """The middle of each ramp in normal scores, and the slope at which it rises from -1 to 1."""
     edges = ndtri(np.linspace(0.02, 0.98, count + 1))[:, None]
-    return (edges[1:] + edges[:-1]) / 2, np.diff(edges, axis=0) / 2
+    return (edges[1:] + edges[:-1]) / 2, 2 / np.diff(edges, axis=0)
 
 
 @dataclass(frozen=True)

@@ -28,11 +28,9 @@ class Revived:
 def revive(mapped: Mapped, sources: Sources, matches: Mapping[Name, int | None]) -> Revived:
     """Columns take what they lack from the source column that has their name, or that the user matched."""
     table, schema = mapped.table, mapped.schema
-    by_name = dict(zip(plain_names(list(sources.positions)), sources.positions.values(), strict=True))
-    by_name.pop("", None)
     columns, imagined = list(schema.columns), {}
     for index, (column, plain) in enumerate(zip(schema.columns, plain_names(table.names), strict=True)):
-        position = matches.get(column.name, by_name.get(plain))
+        position = matches.get(column.name, sources.plain_positions.get(plain))
         if position is None:
             continue
         theirs, cells = sources.summary_of(sources.origins[position][0]), table.vectors[index]

@@ -11,6 +11,7 @@ from tabchameleon.errors import InputError
 from tabchameleon.records import Array
 from tabchameleon.tables.names import distinct
 from tabchameleon.transfer.links import Links
+from tabchameleon.transfer.matching.names import plain_names
 from tabchameleon.transfer.part import Part
 from tabchameleon.transfer.settings import TransferSettings
 from tabchameleon.transfer.summary import ColumnSummary
@@ -66,6 +67,12 @@ class Sources:
             for summary in map(self.summary_of, origins):
                 found |= dict.fromkeys([*summary.aliases, str(summary.column.name)], position)
         return found | {str(name): position for position, name in enumerate(self.links.names)}
+
+    @cached_property
+    def plain_positions(self) -> dict[str, int]:
+        """The same by `plain_names`, for the names that say something."""
+        plain = zip(plain_names(list(self.positions)), self.positions.values(), strict=True)
+        return {name: position for name, position in plain if name}
 
     @property
     def class_shares(self) -> Array:

@@ -15,6 +15,7 @@ from tabchameleon.records import Array
 from tabchameleon.tables.columns import FEW_VALUES, Column, Name, spell
 from tabchameleon.tables.names import find_names
 from tabchameleon.transfer import words
+from tabchameleon.transfer.lookup import interpolate
 from tabchameleon.transfer.site import Site
 
 MAX_LEVELS = 64
@@ -168,21 +169,6 @@ def correlations_of(features: Array) -> Array:
     correlations: Array = products / sizes / sizes[:, None]
     np.fill_diagonal(correlations, 1)
     return correlations
-
-
-def interpolate(knots: Array, table: Array, vector: Array, categorical: bool) -> Array:
-    """[rows, outputs], from a table [knots, outputs].
-
-    Numbers are interpolated between the knots, and categories must be among them. Anything else gives 0.
-    """
-    if categorical:
-        nearest = np.searchsorted(knots[:-1], vector)
-        return np.asarray(table[nearest] * (knots[nearest] == vector)[:, None])
-    seen = ~np.isnan(vector)
-    place = np.interp(np.where(seen, vector, 0), knots, np.arange(len(knots)))
-    below = place.astype(np.int64)
-    rise = np.diff(table, axis=0, append=table[-1:])
-    return np.asarray((table.take(below, 0) + rise.take(below, 0) * (place - below)[:, None]) * seen[:, None])
 
 
 def _summarise(

@@ -13,9 +13,9 @@ from scipy.special import expit, logit
 
 from tabchameleon.records import Array
 from tabchameleon.transfer.experts.features import Design
+from tabchameleon.transfer.lookup import interpolate
 from tabchameleon.transfer.matching.votes import Vote
 from tabchameleon.transfer.settings import EffectSettings
-from tabchameleon.transfer.summary import interpolate
 from tabchameleon.transfer.targets import ClassTarget, NumericTarget, Target
 
 HALF_WEIGHT_ROWS = 50

@@ -7,7 +7,8 @@ from typing import Self
 import numpy as np
 
 from tabchameleon.records import Array
-from tabchameleon.transfer.summary import ColumnSummary, Summary, correlations_of, interpolate
+from tabchameleon.transfer.lookup import interpolate
+from tabchameleon.transfer.summary import ColumnSummary, Summary, correlations_of
 
 CURVES = 6
 MAX_FEATURES = 1000

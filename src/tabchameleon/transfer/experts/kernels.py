@@ -10,6 +10,7 @@ from scipy.spatial.distance import cdist
 
 from tabchameleon.records import Array
 from tabchameleon.tables.columns import Column
+from tabchameleon.transfer.lookup import level_positions
 from tabchameleon.transfer.rows import balanced_weights, even_subset
 from tabchameleon.transfer.settings import Kernel
 
@@ -93,10 +94,6 @@ class _Lookup:
     linear: Array  # [levels + 2, outputs]
     distances: Array  # [levels + 2, anchors]
 
-    def positions(self, vector: Array) -> Array:
-        nearest = np.searchsorted(self.levels[:-1], vector)
-        return np.where(self.levels[nearest] == vector, nearest, len(self.levels) + np.isnan(vector))
-
 
 @dataclass(frozen=True)
 class KernelExpert:
@@ -111,7 +108,7 @@ class KernelExpert:
         scores = features @ slopes
         distances = cdist(features * decays, anchors, "cityblock") if self.metric.decays.any() else None
         for lookup in self._lookups:
-            positions = lookup.positions(values[:, lookup.column])
+            positions = level_positions(lookup.levels, values[:, lookup.column])
             scores += lookup.linear[positions]
             if distances is not None:
                 distances += lookup.distances[positions]

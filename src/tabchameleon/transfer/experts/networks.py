@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import softmax
 
 from tabchameleon.records import Array
+from tabchameleon.transfer.lookup import level_positions
 from tabchameleon.transfer.matching.joint.candidates import Candidate
 from tabchameleon.transfer.network import Network, forward
 
@@ -38,12 +39,15 @@ class MappedNetwork:
     def predict(self, values: Array) -> Array:
         """Probabilities [rows, C], as if the classes were equally frequent."""
         first, *rest = self._layers
-        inputs = [self._inputs(candidate, values) for candidate in self.candidates]
-        shared = self._first_layer(self._groups[0], inputs, len(values)) + first[-1]
+        common, *others = self._groups
+        shared = self._first_layer(common, values) + first[-1]
+        parts = [self._first_layer(group, values) for group in others]
         predicted = np.zeros((len(values), rest[-1].shape[1]))
-        for group, probability in zip(self._groups[1:], self.probabilities, strict=True):
-            hidden = self._first_layer(group, inputs, len(values))
-            hidden += shared
+        for index, probability in enumerate(self.probabilities):
+            hidden = shared.copy()
+            for group, part in zip(others, parts, strict=True):
+                if group.maps[index]:
+                    hidden += part
             predicted += probability * softmax(forward(rest, np.maximum(hidden, 0, out=hidden))[-1], axis=1)
         # A class that the source lacks is as likely as its average class.
         return np.asarray(np.column_stack([predicted, predicted.mean(axis=1)])[:, self.classes])
@@ -55,42 +59,42 @@ class MappedNetwork:
 
     @cached_property
     def _groups(self) -> list["_Group"]:
-        """The candidates that all maps share, whose sum is computed once; then each map's own."""
-        common = self.maps.all(axis=0)
-        return [self._group(np.flatnonzero(members).tolist()) for members in (common, *(self.maps & ~common))]
+        """Candidates that are in the same maps, whose sum is computed once. The first are in all maps."""
+        members: dict[tuple[bool, ...], list[Candidate]] = {(True,) * len(self.maps): []}
+        for candidate, maps in zip(self.candidates, self.maps.T.tolist(), strict=True):
+            members.setdefault(tuple(maps), []).append(candidate)
+        return [self._group(maps, candidates) for maps, candidates in members.items()]
 
-    def _group(self, members: list[int]) -> "_Group":
+    def _group(self, maps: tuple[bool, ...], candidates: list[Candidate]) -> "_Group":
         starts, first = self.network.inputs.starts, self._layers[0]
-        weights = {i: first[starts[k] : starts[k + 1]] for i in members for k in [self.candidates[i].source]}
-        dense = [i for i in members if not self._is_looked_up(self.candidates[i].source)]
+        weights = {c: first[starts[c.source] : starts[c.source + 1]] for c in candidates}
         # Input 0 says that a value is there. After the levels come an unknown level and a missing value.
-        tables = {i: np.vstack([w[0] + w[1:], w[0], 0 * w[0]]) for i, w in weights.items() if i not in dense}
-        return _Group(dense, np.vstack([first[:0], *(weights[i] for i in dense)]), tables)
+        tables = {
+            c: np.vstack([w[0] + w[1:], w[0], 0 * w[0]])
+            for c, w in weights.items()
+            if self._is_looked_up(c.source)
+        }
+        dense = [candidate for candidate in candidates if candidate not in tables]
+        return _Group(maps, dense, np.vstack([first[:0], *(weights[c] for c in dense)]), tables)
 
     def _is_looked_up(self, k: int) -> bool:
         return bool(self.network.inputs.categorical[k] and self.network.distributions.sizes[k] > MANY_LEVELS)
 
-    def _inputs(self, candidate: Candidate, values: Array) -> Array:
-        k, vector = candidate.source, candidate.convert(values[:, candidate.column])
-        if not self._is_looked_up(k):
-            return self.network.inputs.of(k, vector)
-        levels = self.network.distributions.levels(k)
-        nearest = np.searchsorted(levels[:-1], vector)
-        return np.where(levels[nearest] == vector, nearest, len(levels) + np.isnan(vector))
-
-    @staticmethod
-    def _first_layer(group: "_Group", inputs: list[Array], rows: int) -> Array:
-        total: Array = np.vstack([np.zeros((0, rows)), *(inputs[i] for i in group.dense)]).T @ group.weights
-        for index, table in group.tables.items():
-            total += table[inputs[index]]
+    def _first_layer(self, group: "_Group", values: Array) -> Array:
+        inputs = [self.network.inputs.of(c.source, c.convert(values[:, c.column])) for c in group.dense]
+        total: Array = np.concatenate([np.zeros((0, len(values))), *inputs]).T @ group.weights
+        for c, table in group.tables.items():
+            levels = self.network.distributions.levels(c.source)
+            total += table[level_positions(levels, c.convert(values[:, c.column]))]
         return total
 
 
 @dataclass(frozen=True)
 class _Group:
-    dense: list[int]
+    maps: tuple[bool, ...]  # which of them have these candidates
+    dense: list[Candidate]
     weights: Array  # [inputs of the dense candidates, hidden]
-    tables: dict[int, Array]
+    tables: dict[Candidate, Array]
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,38 @@
+"""Finding values among a column's sorted knots, which is most of the work of a prediction."""
+
+import numpy as np
+
+from tabchameleon.records import Array
+
+SORTED_FIRST = 256
+"""From this many values on it pays to sort them: `np.interp` starts each search where the last one ended."""
+
+
+def piecewise_linear(values: Array, knots: Array, heights: Array) -> Array:
+    """`np.interp`, to the digit."""
+    if values.ndim > 1 or len(values) < SORTED_FIRST:
+        return np.asarray(np.interp(values, knots, heights))
+    order, found = values.argsort(), np.empty(len(values))
+    found[order] = np.interp(values[order], knots, heights)
+    return found
+
+
+def level_positions(levels: Array, vector: Array) -> Array:
+    """Each value's position among the L levels: L for any other value, and L + 1 for a missing one."""
+    nearest = np.searchsorted(levels[:-1], vector)
+    return np.where(levels[nearest] == vector, nearest, len(levels) + np.isnan(vector))
+
+
+def interpolate(knots: Array, table: Array, vector: Array, categorical: bool) -> Array:
+    """[rows, outputs], from a table [knots, outputs].
+
+    Numbers are interpolated between the knots, and categories must be among them. Anything else gives 0.
+    """
+    padded = np.concatenate([table, np.zeros((2, table.shape[1]))])
+    if categorical:
+        return padded.take(level_positions(knots, vector), 0)
+    place = piecewise_linear(vector, knots, np.arange(len(knots), dtype=np.float64))
+    place[np.isnan(vector)] = len(knots)
+    below = place.astype(np.int64)
+    low = padded.take(below, 0)
+    return np.asarray(low + (padded.take(below + 1, 0) - low) * (place - below)[:, None])
