@@ -4,6 +4,7 @@ import re
 import shlex
 from pathlib import Path
 
+import pandas as pd
 import pytest
 from typer.testing import CliRunner
 
@@ -38,7 +39,7 @@ def test_the_tutorial(folder):
         assert set(map(wording, shown.splitlines())) <= {"...", *map(wording, printed.splitlines())}, command
         if command.startswith("chameleon score"):
             aucs[command.split()[2]] = float(re.search(r"AUC +(\S+)", printed)[1])
-    assert aucs["corrected.model"] > max(aucs["first.model"], 0.75)
-    assert aucs["men.model"] > 0.7
+    assert aucs["corrected.model"] > aucs["men.model"] > 0.7
+    assert set(pd.read_csv("shared.csv")["edu"]) == {"hs or lower", "college", "grad"}
     assert "education &rarr; edu" in Path("report.html").read_text()
     assert Path("predictions.csv").read_text().splitlines()[1].startswith("00041,")

@@ -28,6 +28,7 @@ class SupportOnly(Method):
     """The estimator without a prior, which tells transfer apart from a better few-shot learner."""
 
     kind = "support_only"
+    version = 2
 
     settings: TransferSettings = TransferSettings()
 
@@ -60,7 +61,7 @@ class SupportOnly(Method):
 
 class ChameleonPlus(SupportOnly):
     kind = "chameleon_plus"
-    version = 2
+    version = 3
 
     @property
     def learns(self) -> bool:

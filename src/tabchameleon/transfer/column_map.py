@@ -7,7 +7,7 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from tabchameleon.records import Array
-from tabchameleon.tables.names import Name, quoted
+from tabchameleon.tables.names import Name, listed, quoted
 from tabchameleon.tables.schema import Schema
 from tabchameleon.transfer import constants
 from tabchameleon.transfer.alignment import Alignment, Instructions
@@ -147,7 +147,7 @@ def _told(posterior: PairPosterior, pair: int) -> dict[str, float]:
 
 
 def name_warnings(sources: Sources, alignment: Alignment, rows: list[Pairing]) -> list[str]:
-    """A sentence for each column that has a source column's name but none of its values."""
+    """A sentence for each column whose values fit badly with those of its match or its namesake."""
     known = sources.plain_positions
     row_of, notes = {row.column: row for row in rows}, []
     for ours, plain in zip(alignment.summary.columns, plain_names(alignment.summary.names), strict=True):
@@ -157,16 +157,21 @@ def name_warnings(sources: Sources, alignment: Alignment, rows: list[Pairing]) -
                 f"Column {quoted(row.column)} was matched to {quoted(row.match)}, but their values could "
                 "not be paired. Give its conversion in the map."
             )
-        elif plain and plain in known and row.decided_by != "user":
+        elif plain and plain in known and row.decided_by != "user" and not row.conversion.codes:
             name, origins = sources.links.names[known[plain]], sources.origins[known[plain]]
             if all(_disjoint(ours, sources.summary_of(origin)) for origin in origins):
                 outcome = "was not matched to it"
                 if row.match == name:
                     outcome = f"was matched to it ({str(row.conversion) or 'as it is'})"
                 notes.append(
-                    f"Column {quoted(row.column)} has the name of the source column {quoted(name)}, but "
+                    f"Column {quoted(row.column)} has a name of the source column {quoted(name)}, but "
                     f"their values do not overlap. It {outcome}; check the units or the coding."
                 )
+    if guessed := [row.column for row in rows if row.conversion.guessed]:
+        notes.append(
+            f"The codes of {listed(guessed)} were paired with the sources' by a guess, from a part of their "
+            "words or from how they behave. Check their conversions in the map."
+        )
     return notes
 
 

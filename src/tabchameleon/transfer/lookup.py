@@ -23,16 +23,19 @@ def level_positions(levels: Array, vector: Array) -> Array:
     return np.where(levels[nearest] == vector, nearest, len(levels) + np.isnan(vector))
 
 
-def interpolate(knots: Array, table: Array, vector: Array, categorical: bool) -> Array:
+def interpolate(
+    knots: Array, table: Array, vector: Array, categorical: bool, missing: Array | float = 0.0
+) -> Array:
     """[rows, outputs], from a table [knots, outputs].
 
-    Numbers are interpolated between the knots, and categories must be among them. Anything else gives 0.
+    Numbers are interpolated between the knots. A category that is not among them gives 0.
     """
-    padded = np.concatenate([table, np.zeros((2, table.shape[1]))])
+    padded = np.zeros((len(knots) + 3, table.shape[1]))
+    padded[: len(knots)], padded[len(knots) + 1 :] = table, missing
     if categorical:
         return padded.take(level_positions(knots, vector), 0)
     place = piecewise_linear(vector, knots, np.arange(len(knots), dtype=np.float64))
-    place[np.isnan(vector)] = len(knots)
+    place[np.isnan(vector)] = len(knots) + 1
     below = place.astype(np.int64)
     low = padded.take(below, 0)
     return np.asarray(low + (padded.take(below + 1, 0) - low) * (place - below)[:, None])

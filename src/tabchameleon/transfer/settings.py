@@ -99,6 +99,12 @@ class EffectSettings(Settings):
     """And along the directions in which they vary together."""
     curve_share: NonNegativeFloat = 0.03
     """The prior variance of a column's first curve, as a share of its slope's."""
+    gap_share: NonNegativeFloat = 0.5
+    """The same for whether its value is missing."""
+    usual_strength: PositiveFloat = 0.55
+    """The variances here hold if the sources explain this much of the latent target, and scale with it."""
+    strengths: tuple[PositiveFloat, PositiveFloat] = (0.1, 1.0)
+    """The least and the most that the sources are taken to explain."""
     vote_floor: PositiveFloat = 0.01
     vote_variance: NonNegativeFloat = 0.04
     """Votes of total weight W have the variance `vote_floor` + `vote_variance` / W."""

@@ -24,6 +24,7 @@ BIN_EDGES = ndtr(np.linspace(-2.3, 2.3, 31))
 """Shares of the rows. Bins are narrower in the tails, where values are far apart."""
 QUANTILES = np.linspace(0.05, 0.95, 19)
 CORRELATED_ROWS = 5000
+REGRESSED_COLUMNS, RIDGE = 100, 0.1
 
 
 @dataclass(frozen=True)
@@ -106,6 +107,12 @@ class ColumnSummary:
         return np.asarray((self.shares * self.scores) @ self.effects)
 
     @cached_property
+    def explained(self) -> float:
+        """The variance of the latent target that this column explains on its own."""
+        by_chance = 2 * len(self.values) / max(self.rows, 1)  # each bin's mean is noisy
+        return max(float((self.shares @ self.effects**2).mean()) - by_chance, float((self.slopes**2).mean()))
+
+    @cached_property
     def quantiles(self) -> Array:
         """At `QUANTILES`. NaN if the categories have no order."""
         if self.positions is None:
@@ -160,6 +167,20 @@ class Summary:
     @property
     def names(self) -> list[Name]:
         return [summary.column.name for summary in self.columns]
+
+    @cached_property
+    def explained(self) -> float:
+        """Roughly, the variance of the latent target that all columns explain together.
+
+        That is a ridge regression's on the scores, with the best of the categories that have none.
+        """
+        slopes = np.array([column.slopes for column in self.columns])
+        best = np.argsort(-(slopes**2).sum(axis=1), kind="stable")[:REGRESSED_COLUMNS]
+        correlations = self.correlations[np.ix_(best, best)] + RIDGE * np.eye(len(best))
+        linear = (slopes[best] * np.linalg.solve(correlations, slopes[best])).sum(axis=0).mean()
+        by_chance = 1.6 * len(best) / max(self.labelled, 1)  # a class's latent target has about that variance
+        unordered = max((column.explained for column in self.columns if not column.scores.any()), default=0)
+        return max(float(linear - by_chance + unordered), *(column.explained for column in self.columns))
 
 
 def correlations_of(features: Array) -> Array:

@@ -15,6 +15,7 @@ ANSWERS = dict.fromkeys(("0", "no", "n", "false", "f", "negative", "neg", "absen
     dict.fromkeys(("1", "yes", "y", "true", "t", "positive", "pos", "present"), 1)
 )
 NEGATIONS = ("no", "not", "non", "never", "without")
+BELOW = ("<", "less", "below", "under")
 GRADES = {"low": 1, "small": 1, "poor": 1, "mild": 1, "medium": 2, "mid": 2, "moderate": 2, "fair": 2} | {
     "high": 3,
     "large": 3,
@@ -25,6 +26,8 @@ GRADES = {"low": 1, "small": 1, "poor": 1, "mild": 1, "medium": 2, "mid": 2, "mo
 ROMAN = {"i": 1, "ii": 2, "iii": 3, "iv": 4, "v": 5, "vi": 6}
 ALIKE = 0.7
 """Words that are less alike than this have nothing to do with each other."""
+BEGINS, WITHIN = 0.85, 0.75
+"""The likeness of a word to one that it begins, and to a phrase that has it."""
 _NUMBER = re.compile(r"(?<![\d.])-?\d+(?:\.\d+)?|(?<=\d-)\d+(?:\.\d+)?")
 
 
@@ -80,12 +83,17 @@ def similarity(ours: Sequence[str], theirs: Sequence[str]) -> Array:
     begins = cdist(a, b, scorer=Prefix.similarity) == shorter
     # "college" in "college graduate", but neither in "no college".
     within = cdist(a, b, scorer=fuzz.token_set_ratio, score_cutoff=100) > 0
-    alike = np.maximum(alike, np.maximum(np.float32(0.85) * begins, np.float32(0.75) * within))
-    negated = np.not_equal.outer(*([_is_negated(word) for word in side] for side in (a, b)))
+    alike = np.maximum(alike, np.maximum(np.float32(BEGINS) * begins, np.float32(WITHIN) * within))
+    negated = np.not_equal.outer(*([is_negated(word) for word in side] for side in (a, b)))
     # Numbers that look alike are not alike.
     has_digit = np.logical_or.outer(*([any(map(str.isdigit, word)) for word in side] for side in (a, b)))
     return np.asarray(np.where((has_digit | negated) & (alike < 1), 0, alike))
 
 
-def _is_negated(word: str) -> bool:
-    return word.startswith("<") or (" " in word and word.split()[0] in NEGATIONS)
+def is_negated(word: str) -> bool:
+    first, *rest = plain(word).split() or [""]
+    return bool(rest) and first in (*NEGATIONS, *BELOW)
+
+
+def is_numeral(word: str) -> bool:
+    return plain(word).isdecimal() or plain(word) in ROMAN

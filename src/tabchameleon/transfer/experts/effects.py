@@ -12,7 +12,7 @@ from scipy.linalg import cho_factor, cho_solve
 from scipy.special import expit, logit
 
 from tabchameleon.records import Array
-from tabchameleon.transfer.experts.features import Design
+from tabchameleon.transfer.experts.features import Design, Kind
 from tabchameleon.transfer.lookup import interpolate
 from tabchameleon.transfer.matching.votes import Vote
 from tabchameleon.transfer.settings import EffectSettings
@@ -34,6 +34,7 @@ class Curve:
     categorical: bool
     knots: Array
     scores: Array  # [knots, outputs]
+    missing: Array  # [outputs]
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,8 @@ class AdditiveExpert:
     def scores(self, values: Array) -> Array:
         total = np.tile(self.intercept, (len(values), 1))
         for curve in self.curves:
-            total += interpolate(curve.knots, curve.scores, values[:, curve.column], curve.categorical)
+            vector = values[:, curve.column]
+            total += interpolate(curve.knots, curve.scores, vector, curve.categorical, curve.missing)
         return total
 
 
@@ -54,6 +56,7 @@ class Tally:
 
     effects: Array  # [D, outputs]: r, their weighted mean
     weights: Array  # [D]: W
+    strength: float | None = None  # the mean of the votes'
 
     @classmethod
     def of(cls, design: Design, votes: list[Vote], outputs: int) -> Self:
@@ -64,8 +67,11 @@ class Tally:
                 block, span = place[vote.column]
                 weight = vote.probability * vote.paired * vote.rows / (vote.rows + HALF_WEIGHT_ROWS)
                 effects[span] += weight * (block.basis.T * block.summary.shares) @ vote.effects
-                weights[span] += weight
-        return cls(effects / weights[:, None].clip(1e-12), weights)
+                weights[span] += weight * (block.kinds != Kind.GAP)  # why values are missing is a site's own
+        strength = (
+            np.average([v.strength for v in votes], weights=[v.probability for v in votes]) if votes else None
+        )
+        return cls(effects / weights[:, None].clip(1e-12), weights, strength)
 
 
 @dataclass(frozen=True)
@@ -79,15 +85,24 @@ class Belief:
     def of(cls, design: Design, s: Array, tally: Tally, settings: EffectSettings) -> Self:
         """`s` is the features' covariance S."""
         shares = np.concatenate([block.shares for block in design.blocks])
-        curved = np.concatenate([block.curved for block in design.blocks])
+        curved = np.concatenate([block.kinds for block in design.blocks]) == Kind.CURVE
         voted = np.flatnonzero((tally.weights > 0) & (s.diagonal() > 0))
-        noise = (settings.vote_floor + settings.vote_variance / tally.weights[voted]) * s.diagonal()[voted]
+        # Where the question is hard, effects are small, and so are their differences between sites.
+        scale = 1.0
+        if tally.strength is not None:
+            scale = float(np.clip(tally.strength, *settings.strengths)) / settings.usual_strength
+        noise = (
+            scale
+            * (settings.vote_floor + settings.vote_variance / tally.weights[voted])
+            * s.diagonal()[voted]
+        )
 
         # (4) K, with more room for the curves whose votes stand out.
         root = np.sqrt(shares)
         independent, correlated = np.diag(shares), root[:, None] * s * root
         k = settings.independent * independent / max(float(s.diagonal() @ shares), 1e-9)
         k += settings.correlated * correlated / max(float((s * correlated).sum()), 1e-9)
+        k *= scale
         if not len(voted):
             return cls(np.zeros(tally.effects.shape), (1 + settings.widening) * k)
         excess = ((tally.effects[voted] ** 2).mean(axis=1) - noise).clip(0) / s.diagonal()[voted] ** 2
@@ -137,6 +152,7 @@ class EffectsLearner:
                 bool(b.summary.column.levels),
                 b.summary.values,
                 self._scale * b.basis @ coefficients[span],
+                self._scale * b.missing @ coefficients[span],
             )
             for b, span in zip(self.design.blocks, self.design.spans, strict=True)
         ]

@@ -83,7 +83,7 @@ class Panel:
 
     def _effects(self, votes: list[Vote], borrowed: Array) -> EffectsLearner:
         settings, site = self.settings.effects, self.site
-        design = Design.of(self.summary, self._importance(votes), settings.curve_share)
+        design = Design.of(self.summary, self._importance(votes), settings)
         covariance = design.covariance(site.pool, borrowed, settings.borrowed_rows)
         belief = Belief.of(design, covariance, Tally.of(design, votes, site.target.outputs), settings)
         return EffectsLearner(design, belief, site.values, site.target, settings)

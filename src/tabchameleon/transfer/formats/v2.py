@@ -196,6 +196,7 @@ def _write_expert(expert: Expert) -> Json:
                 "categorical": curve.categorical,
                 "knots": curve.knots,
                 "scores": curve.scores,
+                "missing": curve.missing,
             }
             for curve in expert.curves
         ]
@@ -219,7 +220,10 @@ def _write_expert(expert: Expert) -> Json:
 
 def _read_expert(stored: Json, sources: Sources | None) -> Expert:
     if stored["kind"] == "additive":
-        curves = [Curve(c["column"], c["categorical"], c["knots"], c["scores"]) for c in stored["curves"]]
+        curves = [
+            Curve(c["column"], c["categorical"], c["knots"], c["scores"], c["missing"])
+            for c in stored["curves"]
+        ]
         return AdditiveExpert(curves, stored["intercept"])
     if stored["kind"] == "kernel":
         scaler = Scaler(

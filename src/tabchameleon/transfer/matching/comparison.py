@@ -204,4 +204,5 @@ class Comparison:
         codes = tuple(
             (a.word(key), b.word(value)) for key, value in zip(found.keys, found.values, strict=True)
         )
-        return Conversion("as_is") if all(x == y for x, y in codes) else Conversion("recoded", codes=codes)
+        same = all(x == y for x, y in codes)
+        return Conversion("as_is") if same else Conversion("recoded", codes=codes, guessed=True)

@@ -1,13 +1,13 @@
 """How a matched column's values stand to the source's: the same, in other units or codes, or by rank."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
 
 from tabchameleon.records import Array
-from tabchameleon.transfer import words
+from tabchameleon.transfer.matching.categories import both_flags, in_order, pair_numerals, pair_words
 from tabchameleon.transfer.matching.values import kolmogorov_distance
 from tabchameleon.transfer.summary import ColumnSummary
 
@@ -17,10 +17,13 @@ UNIT_FACTORS = (
     *(2.20462, 28.3495, 453.592),  # pounds a kilogram; grams an ounce and a pound
     *(2.54, 39.3701, 3.28084, 1.60934),  # centimetres an inch; inches and feet a metre; kilometres a mile
     *(10.7639, 43560.0, 3.78541),  # square feet a square metre and an acre; litres a gallon
+    *(18.016, 38.67, 88.4),  # between mg/dL and SI units: glucose, cholesterol and creatinine
     *(7.0, 12.0, 24.0, 60.0, 365.25, 3600.0),  # time
 )
 UNIT_TOLERANCE, ROUND_TOLERANCE, SPREAD_TOLERANCE = math.log(1.08), math.log(1.4), math.log(1.6)
 """How far two sites' means may differ after a unit's factor or a power of ten, and their spreads."""
+HOTTEST = 50.0
+"""In Celsius. Above it, a factor near 2 is far more often pounds a kilogram than degrees."""
 SAME_RANGE = 0.55
 """The Kolmogorov distance up to which two columns are taken to have one unit."""
 KNOWN_SHARE = 0.8
@@ -36,6 +39,7 @@ class Conversion:
     shift: float = 0.0
     codes: tuple[tuple[str, str], ...] = ()  # our word and theirs
     text: str = ""  # as it was written, if it was not inferred
+    guessed: bool = field(default=False, compare=False)  # no word says that these codes are the same
 
     def __str__(self) -> str:
         if self.text:
@@ -52,17 +56,14 @@ def infer_conversion(ours: ColumnSummary, theirs: ColumnSummary, suggested: Conv
     """`suggested` is a recoding that the labels and correlations support. Words overrule it."""
     numbers = not ours.column.worded and not theirs.column.worded
     if ours.discrete and theirs.discrete:
-        codes = {} if numbers else _paired_words(ours, theirs)
-        if codes:
-            same = all(word.casefold() == other.casefold() for word, other in codes.items())
-            return Conversion("as_is") if same else Conversion("recoded", codes=tuple(codes.items()))
+        if not numbers and (found := _by_words(ours, theirs)):
+            return found
         if suggested:
             return suggested
         if numbers and has_same_values(ours, theirs):
             return Conversion("as_is")
-        if ours.positions is not None and theirs.positions is not None and _both_flags(ours, theirs):
-            in_order = ([column.words[i] for i in np.argsort(column.scores)] for column in (ours, theirs))
-            return Conversion("recoded", codes=tuple(zip(*in_order, strict=True)))
+        if ours.positions is not None and theirs.positions is not None and both_flags(ours, theirs):
+            return Conversion("recoded", codes=tuple(in_order(ours, theirs).items()))
     if ours.positions is None or theirs.positions is None:
         return Conversion("unknown")
     return _units(ours, theirs) if numbers else Conversion("ranks")
@@ -97,37 +98,14 @@ def carry(ours: ColumnSummary, theirs: ColumnSummary, conversion: Conversion) ->
     return np.asarray((high - low).clip(0) / ours.shares[:, None])
 
 
-def _both_flags(ours: ColumnSummary, theirs: ColumnSummary) -> bool:
-    return len(ours.values) == len(theirs.values) == 2
-
-
-def _paired_words(ours: ColumnSummary, theirs: ColumnSummary) -> dict[str, str]:
-    """Each of our words with its most alike, if that covers half of the rows."""
-    alike = words.similarity(_meant(ours), _meant(theirs))
-    if _both_flags(ours, theirs) and alike.any() and not (_is_answer(ours) and _is_answer(theirs)):
-        straight = alike.diagonal().max() + 0.1 * alike.trace()
-        crossed = alike[::-1].diagonal().max() + 0.1 * alike[::-1].trace()
-        return dict(zip(ours.words, theirs.words[:: 1 if straight >= crossed else -1], strict=True))
-    if _is_answer(ours) and _is_answer(theirs):
-        in_order = ([column.words[i] for i in np.argsort(column.scores)] for column in (ours, theirs))
-        return dict(zip(*in_order, strict=True))
-    best = (alike + 0.01 * theirs.shares).argmax(axis=1)  # of equals, the most frequent
-    # "female" is not "male" if "male" is there too.
-    paired = (alike.max(axis=1) > 0) & (alike.max(axis=1) >= alike.max(axis=0)[best] - 0.1)
-    if max(ours.shares @ paired, theirs.shares[np.unique(best[paired])].sum()) < 0.5:
-        return {}
-    return {ours.words[i]: theirs.words[best[i]] for i in np.flatnonzero(paired)}
-
-
-def _is_answer(column: ColumnSummary) -> bool:
-    return words.answers(column.words) is not None
-
-
-def _meant(column: ColumnSummary) -> list[str]:
-    """In a column of yes and no that is called "married", yes means "married"."""
-    if {words.ANSWERS.get(words.plain(word)) for word in column.words} != {0, 1}:
-        return column.words
-    return [str(column.column.name) if words.ANSWERS[words.plain(word)] else "?" for word in column.words]
+def _by_words(ours: ColumnSummary, theirs: ColumnSummary) -> Conversion | None:
+    paired = pair_words(ours, theirs)
+    codes = paired.codes or pair_numerals(ours, theirs)
+    if not codes:
+        return None
+    if all(word.casefold() == other.casefold() for word, other in codes.items()):
+        return Conversion("as_is")
+    return Conversion("recoded", codes=tuple(codes.items()), guessed=paired.guessed)
 
 
 def _units(ours: ColumnSummary, theirs: ColumnSummary) -> Conversion:
@@ -139,7 +117,10 @@ def _units(ours: ColumnSummary, theirs: ColumnSummary) -> Conversion:
         return Conversion("ranks")
     stretch = math.log(b.std() / a.std())
     for scale, shift in ((1.8, 32.0), (1 / 1.8, -32 / 1.8)):  # Celsius and Fahrenheit
-        if abs(scale * a.mean() + shift - b.mean()) < 0.2 * b.std() and abs(stretch - math.log(scale)) < 0.1:
+        fits = (
+            abs(scale * a.mean() + shift - b.mean()) < 0.2 * b.std() and abs(stretch - math.log(scale)) < 0.1
+        )
+        if fits and min(a.mean(), b.mean()) < HOTTEST:
             return Conversion("rescaled", scale, shift)
     if a.mean() * b.mean() > 0:
         ratio = math.log(b.mean() / a.mean())

@@ -91,7 +91,7 @@ def pair_labels(
     doubts = []
     if guessed:
         pairs = ", ".join(f"{labels[c]} -> {classes[paired[c]]}" for c in guessed)
-        advice = f'If that is wrong or right, say so with --labels "{pairs}" (label_map in Python).'
+        advice = f'Confirm or correct it with --labels "{pairs}" (label_map in Python).'
         if spelled[guessed].any():
             doubts.append(f"The labels were paired against their spelling, as the columns demand. {advice}")
         elif _lead(scores, chosen, guessed) < settings.settled:

@@ -95,7 +95,7 @@ def name_evidence(ours: Summary, theirs: Summary, pairs: Pairs) -> Features:
 
 _FEATURES = (
     *("equal", "letters", "most_letters", "contains", "same_start", "abbreviates", "contracts", "initials"),
-    *("tokens_of_one", "tokens_of_both", "all_tokens_of_one", "other_number"),
+    *("tokens_of_one", "tokens_of_both", "all_tokens_of_one", "other_number", "two_letters"),
 )
 
 
@@ -134,6 +134,8 @@ def _compare(ours: list[str], theirs: list[str], pairs: Pairs) -> Features:
         "same_start": (start.clip(0, 5) / 5) * (start >= 2),
         "abbreviates": in_order & (start > 0) & (shorter >= 2),
         "contracts": in_order & (start > 0) & (last_a == last_b) & (shorter >= 2) & (longer <= 2.5 * shorter),
+        # Two letters stand in many longer names by chance.
+        "two_letters": in_order & (start > 0) & (shorter == 2) & (longer > 2),
         "initials": (a == initials_b) | (b == initials_a),
         "tokens_of_one": np.maximum(of_ours, of_theirs),
         "tokens_of_both": np.minimum(of_ours, of_theirs),

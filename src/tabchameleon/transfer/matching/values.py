@@ -8,6 +8,7 @@ from scipy.spatial.distance import cdist
 
 from tabchameleon.records import Array
 from tabchameleon.transfer import words
+from tabchameleon.transfer.matching.categories import is_yes_or_no
 from tabchameleon.transfer.matching.pairs import Features, Pairs
 from tabchameleon.transfer.summary import Summary
 
@@ -129,7 +130,25 @@ def word_evidence(ours: Summary, theirs: Summary, pairs: Pairs) -> Features:
         "words.of_one": np.maximum(of_ours, of_theirs),
         "words.of_both": of_both,
         "words.lead": pairs.lead(of_both).clip(0),
+        "words.name_of_flag": np.maximum(
+            _names_a_category(ours, theirs)[pairs.ours, pairs.theirs],
+            _names_a_category(theirs, ours)[pairs.theirs, pairs.ours],
+        ),
     }
+
+
+def _names_a_category(flags: Summary, worded: Summary) -> Array:
+    """[flags' columns, the other's]: whether a column of yes and no is called as the other's category is."""
+    (vocabulary, index, shares), found = (
+        _vocabulary(worded),
+        np.zeros((len(flags.columns), len(worded.columns))),
+    )
+    asking = [j for j, column in enumerate(flags.columns) if vocabulary and is_yes_or_no(column)]
+    if asking:
+        alike = words.similarity([str(flags.names[j]) for j in asking], vocabulary)
+        for j, row in zip(asking, alike, strict=True):
+            found[j] = ((row[index] == 1) & (shares > 0)).any(axis=1)
+    return found
 
 
 def _vocabulary(summary: Summary) -> tuple[list[str], Array, Array]:

@@ -88,7 +88,7 @@ def _score_moments(
     summary = sources.parts[index].summary
     width, outputs = len(summary.columns), summary.columns[0].effects.shape[1]
     voted = np.bincount([vote.column for vote in votes], [vote.probability for vote in votes], width)
-    design = Design.of(summary, voted, settings.effects.curve_share)
+    design = Design.of(summary, voted, settings.effects)
     s = design.covariance(np.zeros((0, width)), summary.correlations, 1.0)
     beta = Belief.of(design, s, Tally.of(design, votes, outputs), settings.effects).mean
     own = np.vstack([(b.basis.T * b.summary.shares) @ b.summary.effects for b in design.blocks])

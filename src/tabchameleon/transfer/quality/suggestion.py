@@ -57,7 +57,7 @@ def _linear_model(
     findings, width = fitted.findings, len(fitted.columns)
     pairings = [findings.pairings[position] for position in findings.schema.used]
     support = findings.gain.used * np.array([p.confidence * len(p.sources) for p in pairings])
-    design = Design.of(Summary(fitted.columns, np.zeros(0), 0, 0), support, settings.curve_share)
+    design = Design.of(Summary(fitted.columns, np.zeros(0), 0, 0), support, settings)
     s = design.covariance(values, np.eye(width), settings.borrowed_rows)
     weights = np.concatenate([np.full(len(block.shares), support[block.column]) for block in design.blocks])
     belief = Belief.of(design, s, Tally(np.zeros((design.size, 1)), weights), settings)

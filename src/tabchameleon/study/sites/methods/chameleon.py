@@ -28,7 +28,7 @@ class SupportOnly(SiteMethod):
     """The estimator without a prior. What `chameleon_plus` gains over it is owed to transfer."""
 
     kind = "support_only"
-    version = 2
+    version = 3
     fit_seconds = 0.1
     settings: TransferSettings = TransferSettings()
 
