@@ -11,6 +11,7 @@ from functools import cache
 import pandas as pd
 import pytest
 
+from tabchameleon.study.tabular.published import published_accuracies
 from tests.support.manual import ROOT, tables, text_of
 
 PUBLISHED = ROOT / "reports" / "published"
@@ -45,6 +46,10 @@ def at_sites(method, metric):
 def gains(profile, mode):
     scores = accuracies(profile, mode)
     return scores["chameleon_plus"] - scores[["logistic", "extra_trees"]].max(axis=1)
+
+
+def dataset_named(row):
+    return row.lower().replace("fashion-mnist", "fashion").replace(" ", "_")
 
 
 def error_from_the_paper(mode):
@@ -89,6 +94,15 @@ def paper(row, column):
     return metrics("paper")[mode][row]["accuracy"]
 
 
+def across_tables(row, column):
+    method = ["pad", "untrained", "frozen", "chameleon", "logistic"][column]
+    if row.startswith("Control"):
+        return accuracies("cross_table", "training_rows").loc["fashion_to_itself", method]
+    dataset = dataset_named(row)
+    theirs = published_accuracies().query("dataset == @dataset and method == @method")["accuracy"]
+    return [accuracies("cross_table", "cross").loc[dataset, method], *theirs]
+
+
 def transfer(row, column):
     mode = ["no_split", "split"][column]
     found = gains("transfer", mode)
@@ -105,9 +119,8 @@ def hospitals(row, column):
 
 
 def useless_priors(row, column):
-    dataset = row.lower().replace("fashion-mnist", "fashion").replace(" ", "_")
     method = ["logistic", "support_only", "chameleon_plus"][column]
-    return accuracies("useless_priors", "cross").loc[dataset, method]
+    return accuracies("useless_priors", "cross").loc[dataset_named(row), method]
 
 
 TABLES = {
@@ -117,6 +130,7 @@ TABLES = {
     "At 20 labels | Two classes | Numeric": (RESULTS, maps),
     "Mean AUC | chameleon_plus | sum_of_ranks | pooled": (RESULTS, defects),
     "Method | No-Split | Published | Split | Published": (RESULTS, paper),
+    " | pad | untrained | frozen | chameleon | logistic": (RESULTS, across_tables),
     " | No-Split | Split": (RESULTS, transfer),
     "New site | logistic | extra_trees | support_only | chameleon_plus": (RESULTS, hospitals),
     "Prior and new table | logistic | support_only | chameleon_plus": (RESULTS, useless_priors),
