@@ -15,7 +15,7 @@ from tabchameleon.study.tabular.published import published_accuracies
 from tests.support.manual import ROOT, tables, text_of
 
 PUBLISHED = ROOT / "reports" / "published"
-README, RESULTS = "README.md", "docs/results.md"
+README, RESULTS, TARGET_MODELS = "README.md", "docs/results.md", "docs/target-models.md"
 MINUS = "\N{MINUS SIGN}"
 FIGURE = rf"(?<![\w.])[-+{MINUS}]?(?:\d+\.\d+%?|\d+%)"
 MODES = {"No-Split": "no_split", "Split": "split"}
@@ -35,6 +35,10 @@ def accuracies(profile, mode):
 
 def report_table(path):
     return pd.read_csv(PUBLISHED / path, index_col=0)
+
+
+def figures_in(text):
+    return [float(figure) for figure in re.findall(FIGURE, text)]
 
 
 def at_sites(method, metric):
@@ -123,6 +127,22 @@ def useless_priors(row, column):
     return accuracies("useless_priors", "cross").loc[dataset_named(row), method]
 
 
+def scarce_tasks(row, column):
+    arms = {"query labels": "S/Q", "new split": "S/Q resplit", "support": "support labels"}
+    arms |= {"query rows": "S/T-100% (λ 1, query)", "fresh": "S/T-100% (λ 1, fresh)"}
+    arm = next(arm for words, arm in arms.items() if words in row)
+    errors = report_table("target_models_controls/scarce_tasks/errors.csv")["From the labels"]
+    return figures_in(errors[f"{['ProtoNet', 'MAML'][column]} {arm}"])
+
+
+def authors_program(row, column):
+    folder = "target_models_controls/authors_program"
+    if not column:
+        return figures_in(report_table(f"{folder}/accuracy.csv").loc[f"{row}: S/Q", "All points"])[0]
+    arm = f"{row}: {['S/T-10%', 'true labels'][column - 1]}"
+    return list(report_table(f"{folder}/against_sq.csv").loc[arm, ["Difference", "±"]])
+
+
 TABLES = {
     "Method | AUC, no labels | AUC, 20 labels": (README, readme),
     "sites with two classes | AUC, no labels | 20 labels | 100 labels | Log loss": (RESULTS, classes),
@@ -134,6 +154,8 @@ TABLES = {
     " | No-Split | Split": (RESULTS, transfer),
     "New site | logistic | extra_trees | support_only | chameleon_plus": (RESULTS, hospitals),
     "Prior and new table | logistic | support_only | chameleon_plus": (RESULTS, useless_priors),
+    "The solver is scored on | ProtoNet | MAML": (TARGET_MODELS, scarce_tasks),
+    "Steps and rate | S/Q | S/T minus S/Q": (TARGET_MODELS, authors_program),
 }
 SENTENCES = {
     "reproduced within # on average, and within #": (
