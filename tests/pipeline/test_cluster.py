@@ -60,10 +60,11 @@ def cluster(folder):
 
 def test_results_equal_a_local_runs_though_a_worker_is_killed(folder, local_results):
     def methods(classifier):
-        return [*TINY["methods"], {"name": "bayes", "method": classifier}]
+        return [*TINY["methods"], {"name": "bayes", "method": classifier}, "mine.guess.Guess"]
 
-    driver = new_workspace(folder / "driver", **LONGER, methods=methods("mine.Bayes"))
-    (driver / "mine.py").write_text(OWN_CLASSIFIER)  # which the workers do not have
+    driver = new_workspace(folder / "driver", **LONGER, methods=methods("mine.bayes.Bayes"))
+    write_package(driver)  # which the workers do not have
+    (driver / "mine/bayes.py").write_text(OWN_CLASSIFIER)
 
     def busy_workers(dask_scheduler):
         return {task.processing_on.name for task in dask_scheduler.tasks.values() if task.processing_on}
@@ -81,7 +82,7 @@ def test_results_equal_a_local_runs_though_a_worker_is_killed(folder, local_resu
         wait_until(watch, seconds=1800)
         assert pipeline.returncode == 0, (driver / "background.log").read_text()
         assert workers["first"].poll() == -signal.SIGKILL
-    expected = local_results(**LONGER, methods=methods("sklearn.naive_bayes.GaussianNB"))
+    expected = local_results(driver / "mine", **LONGER, methods=methods("sklearn.naive_bayes.GaussianNB"))
     assert (driver / "reports/tiny/results.csv").read_bytes() == expected
 
 

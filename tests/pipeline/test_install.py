@@ -1,6 +1,7 @@
 """The package as users install it, away from the checkout."""
 
 import os
+import shlex
 import subprocess
 import sys
 import sysconfig
@@ -8,42 +9,55 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.studies import blobs, write_params
+from tests import test_tutorial
+from tests.support.network import GUARD, registry_environment
+from tests.support.studies import write_params
 
 ROOT = Path(__file__).parents[2]
 
 
+def install(folder, origin):
+    """Returns the new environment's bin/. It borrows this one's dependencies, unless FULL_INSTALL=1."""
+
+    def pip(*arguments):
+        command = [tools / "pip", "--quiet", *arguments]
+        subprocess.run(command, cwd=folder, env=registry_environment(), check=True)
+
+    subprocess.run([sys.executable, "-m", "venv", folder / "env"], check=True)
+    tools, url = folder / "env/bin", f"git+{ROOT.as_uri()}"
+    if origin == "wheel":
+        pip("wheel", "--no-deps", ROOT)
+        (url,) = (wheel.as_uri() for wheel in folder.glob("*.whl"))
+    package = f"tabchameleon[examples] @ {url}"
+    if os.environ.get("FULL_INSTALL"):
+        pip("install", "--no-compile", "--constraint", ROOT / "constraints.txt", package)
+    else:
+        pip("install", "--no-deps", package)
+        (libraries,) = folder.glob("env/lib/*/site-packages")
+        (libraries / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
+    return tools
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("origin", ["wheel", "git"])
-def test_an_installed_package_runs_a_study_and_adapts(folder, origin):
-    """The new environment borrows this one's dependencies. With FULL_INSTALL=1 it installs its own."""
-    variables = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+def test_an_installed_package_runs_a_study_and_the_tutorial(folder, monkeypatch, origin):
+    tools = install(folder, origin)
+    variables = os.environ | {"PYTHONPATH": GUARD, "PATH": f"{tools}{os.pathsep}{os.environ['PATH']}"}
 
-    def call(*command, cwd=folder):
-        subprocess.run(list(map(str, command)), cwd=cwd, env=variables, check=True)
+    def printed_by(command):
+        both = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+        done = subprocess.run(shlex.split(command), env=variables, text=True, **both)
+        assert done.returncode == 0, done.stdout
+        return done.stdout
 
-    call(sys.executable, "-m", "venv", "env")
-    tools, package = folder / "env/bin", f"git+{ROOT.as_uri()}"
-    if origin == "wheel":
-        call(tools / "pip", "wheel", "--quiet", "--no-deps", ROOT)
-        (package,) = folder.glob("*.whl")
-    if os.environ.get("FULL_INSTALL"):
-        call(tools / "pip", "install", "--quiet", "--constraint", ROOT / "constraints.txt", package)
-        dvc = [tools / "dvc"]
-    else:
-        call(tools / "pip", "install", "--quiet", "--no-deps", package)
-        next(folder.glob("env/lib/*/site-packages")).joinpath("borrowed.pth").write_text(
-            sysconfig.get_path("purelib")
-        )
-        dvc = [tools / "python", "-m", "dvc"]
+    assert printed_by("python -c 'import tabchameleon; print(tabchameleon.__file__)'").startswith(str(folder))
+    printed_by("chameleon init study")
+    monkeypatch.chdir(study := folder / "study")
+    write_params(study, modes=["split"], seeds=[0])
+    printed_by("python -m dvc repro")
+    assert len((study / "reports/tiny/results.csv").read_text().splitlines()) == 5
 
-    call(tools / "chameleon", "init", "study")
-    write_params(folder / "study", modes=["split"], seeds=[0])
-    call(*dvc, "repro", cwd=folder / "study")
-    assert len((folder / "study/reports/tiny/results.csv").read_text().splitlines()) == 5
-
-    blobs().head(21).rename(columns={"x0": "renamed"}).to_csv(folder / "site.csv", index=False)
-    call(tools / "chameleon", "learn", "study/blobs.csv", "--target", "label", "--out", "prior")
-    call(tools / "chameleon", "adapt", "prior", "site.csv", "--target", "label", "--out", "model")
-    call(tools / "chameleon", "predict", "model", "site.csv", "--out", "predictions.csv")
-    assert (folder / "predictions.csv").read_text().startswith("prediction,p_class 0,p_class 1,p_class 2\n")
+    (tutorial := folder / "tutorial").mkdir()
+    monkeypatch.chdir(tutorial)
+    monkeypatch.setattr(test_tutorial, "printed_by", printed_by)
+    test_tutorial.test_the_tutorial(tutorial)

@@ -12,6 +12,7 @@ from ruamel.yaml import YAML
 
 from tabchameleon.study.params import select_profile
 from tabchameleon.study.tracking.database import sqlite_uri
+from tests.study.test_own_methods import block
 from tests.support.processes import environment, git, new_workspace, run, stages_run
 from tests.support.studies import TINY
 
@@ -48,6 +49,23 @@ def test_a_colleague_pulls_two_profiles_and_computes_only_a_new_method(folder):
     assert stages_run(run(theirs, "dvc", "repro", "--pull")) == ["check", "track"]
     results = [(workspace / "reports/other/results.csv").read_bytes() for workspace in (mine, theirs)]
     assert results[0] == results[1]
+
+
+def test_dvc_repro_runs_the_documented_learner_and_after_an_edit_that_alone(folder):
+    def rows():
+        return set((folder / "reports/ablation/results.csv").read_text().splitlines())
+
+    new_workspace(folder)
+    (folder / "my_methods.py").write_text(source := block("python", "class Linear"))
+    (folder / "params.yaml").write_text(block("yaml", "ablation"))
+    run(folder, "dvc", "repro")
+    before = rows()
+
+    (folder / "my_methods.py").write_text(source.replace("+ 0.1)", "+ 0.5)"))
+    output = run(folder, "dvc", "repro")
+    assert stages_run(output) == ["check", "meta_train", "analyse", "track"]
+    assert computed(output) == 2 * 2 * 2  # its training and its cell, for two tables and two seeds
+    assert [",linear," in row for row in rows() - before] == [True] * 4
 
 
 def test_queued_experiments_share_their_cells_and_both_reach_mlflow(folder):
