@@ -53,13 +53,13 @@ def leave_each_out(
                 learned[source.name] = method.learn(source)
         for site in family.sites:
             with blaming(f"Leaving out {site.name}"):
-                predict = method.predictor(
-                    method.combine([learned[source.name] for source in family.sources(site)])
-                )
+                sources = [source.name for source in family.sources(site)]
+                predict = method.predictor(method.combine([learned[source] for source in sources]))
                 for count, seed in itertools.product(counts, range(seeds)):
                     if not method.cannot(family.task, count):
                         cell: Labels = {"family": family.name, "site": site.name, "method": name}
-                        outcome = assess(predict, site, [draw(site, count, seed)], seed)
+                        drawn = [draw(site, count, seed)]
+                        outcome = assess(predict, site, drawn, seed, family.true_map, sources)
                         results.append(Result(cell | {"labels": count, "seed": seed}, Record(outcome)))
                     advance(method.fit_seconds / work)
     return Outcomes.of(family.task, results, methods, counts)
