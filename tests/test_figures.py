@@ -107,6 +107,10 @@ def across_tables(row, column):
     return [accuracies("cross_table", "cross").loc[dataset, method], *theirs]
 
 
+def paper_on_sites(row, column):
+    return at_sites(["pad", "frozen", "chameleon"][column], "auc_at_20" if row == "AUC" else "map_f1_at_20")
+
+
 def transfer(row, column):
     mode = ["no_split", "split"][column]
     found = gains("transfer", mode)
@@ -151,6 +155,7 @@ TABLES = {
     "Mean AUC | chameleon_plus | sum_of_ranks | pooled": (RESULTS, defects),
     "Method | No-Split | Published | Split | Published": (RESULTS, paper),
     " | pad | untrained | frozen | chameleon | logistic": (RESULTS, across_tables),
+    "At real sites | pad | frozen | chameleon": (RESULTS, paper_on_sites),
     " | No-Split | Split": (RESULTS, transfer),
     "New site | logistic | extra_trees | support_only | chameleon_plus": (RESULTS, hospitals),
     "Prior and new table | logistic | support_only | chameleon_plus": (RESULTS, useless_priors),
