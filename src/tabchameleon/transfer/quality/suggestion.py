@@ -66,7 +66,9 @@ def _linear_model(
     scores = fitted.model.scores(rows)
     if findings.task == "classification":
         likeliest = softmax(scores, axis=1).max(axis=1)
-        precisions = settings.logit_scale**2 * (likeliest * (1 - likeliest)).clip(1e-6)
+        doubts = (likeliest * (1 - likeliest)).clip(1e-6)
+        # Halfway to their mean: the model that says where the border lies has had few labels, or none.
+        precisions = settings.logit_scale**2 * np.sqrt(doubts * doubts.mean())
         latent = (scores[:, -1] - scores[:, 0]) / settings.logit_scale * (scores.shape[1] == 2)
     else:
         precisions, latent = np.full(len(rows), 1 / NOISE), scores[:, 0]
