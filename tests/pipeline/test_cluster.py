@@ -74,14 +74,14 @@ def test_results_equal_a_local_runs_though_a_worker_is_killed(folder, local_resu
         module(driver, "flows.pipeline", CHAMELEON_DASK_SCHEDULER=address) as pipeline,
     ):
 
-        def watch():
-            if "first" in client.run_on_scheduler(busy_workers) and list(driver.glob(".cells/trained-*")):
-                workers["first"].send_signal(signal.SIGKILL)
-            return pipeline.poll() is not None
+        def meta_training_or_over():
+            pretrained = (driver / "work/tiny/pretrain/index.json").exists()
+            return (pretrained and client.run_on_scheduler(busy_workers)) or pipeline.poll() is not None
 
-        wait_until(watch, seconds=1800)
-        assert pipeline.returncode == 0, (driver / "background.log").read_text()
-        assert workers["first"].poll() == -signal.SIGKILL
+        busy = wait_until(meta_training_or_over, seconds=1800)
+        assert pipeline.poll() is None, (driver / "background.log").read_text()
+        workers[min(busy)].send_signal(signal.SIGKILL)
+        assert pipeline.wait(1800) == 0, (driver / "background.log").read_text()
     expected = local_results(driver / "mine", **LONGER, methods=methods("sklearn.naive_bayes.GaussianNB"))
     assert (driver / "reports/tiny/results.csv").read_bytes() == expected
 
