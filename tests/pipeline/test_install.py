@@ -24,7 +24,8 @@ def install(folder, origin):
         subprocess.run(command, cwd=folder, env=registry_environment(), check=True)
 
     subprocess.run([sys.executable, "-m", "venv", folder / "env"], check=True)
-    tools, url = folder / "env/bin", f"git+{ROOT.as_uri()}"
+    # Older pips take a URL without a host for a path.
+    tools, url = folder / "env/bin", "git+" + ROOT.as_uri().replace("file://", "file://localhost")
     if origin == "wheel":
         pip("wheel", "--no-deps", ROOT)
         (url,) = (wheel.as_uri() for wheel in folder.glob("*.whl"))
