@@ -82,7 +82,7 @@ def test_new_categories_count_as_missing_with_one_warning(classifier, few):
 def test_a_row_alone_gets_its_result_in_any_batch(classifier, few, site):
     rows, _ = site(2500, 3)
     together = classifier.fit(*few).predict_proba(rows)
-    for index in (0, 1023, 1024, 2499):
+    for index in (0, 2047, 2048, 2499):
         assert_allclose(classifier.predict_proba(rows.iloc[[index]]), together[[index]], rtol=0, atol=1e-12)
     assert classifier.predict_proba(rows.iloc[:0]).shape == (0, 2)
 

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Mapping
+from functools import cache
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -9,6 +10,7 @@ import pandas as pd
 from scipy.special import softmax
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.exceptions import NotFittedError
+from threadpoolctl import ThreadpoolController
 
 from tabchameleon.errors import InputError
 from tabchameleon.records import Array, Record
@@ -27,6 +29,12 @@ from tabchameleon.transfer.settings import TransferSettings
 from tabchameleon.transfer.targets import Task
 
 ESTIMATORS = {"classification": "ChameleonClassifier", "regression": "ChameleonRegressor"}
+
+
+@cache
+def _libraries() -> ThreadpoolController:
+    """Finding them takes milliseconds, and a study fits thousands of models."""
+    return ThreadpoolController()
 
 
 class ChameleonEstimator(BaseEstimator):  # type: ignore[misc]
@@ -106,7 +114,9 @@ class ChameleonEstimator(BaseEstimator):  # type: ignore[misc]
             raise InputError("A numeric target has no label map and no prevalence. Leave them out.")
         request = Request(X, y, X_unlabelled, column_map, label_map or {}, descriptions or {}, prevalence)
         sources, settings = prior.sources if prior else None, self.settings or TransferSettings()
-        fitted, doubts = adapt(request, self.task, sources, settings, self.random_state)
+        # Its matrices are small, so threads mostly wait for each other: two take up to 2.6 times as long.
+        with _libraries().limit(limits=1, user_api="blas"):
+            fitted, doubts = adapt(request, self.task, sources, settings, self.random_state)
         for doubt in doubts:
             warnings.warn(doubt, stacklevel=2)
         return self._adopt(fitted)

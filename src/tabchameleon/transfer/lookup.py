@@ -30,6 +30,8 @@ def interpolate(
 
     Numbers are interpolated between the knots. A category that is not among them gives 0.
     """
+    if not categorical and table.shape[1] == 1:  # the usual case, in which NumPy can do it all
+        return np.where(np.isnan(vector), missing, piecewise_linear(vector, knots, table[:, 0]))[:, None]
     padded = np.zeros((len(knots) + 3, table.shape[1]))
     padded[: len(knots)], padded[len(knots) + 1 :] = table, missing
     if categorical:

@@ -1,6 +1,7 @@
 """A source's classifier: a network trained under random column masks, so that any subset will do."""
 
 import math
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from itertools import pairwise
@@ -40,12 +41,20 @@ class Inputs:
         sizes = np.where(self.categorical, 1 + self.distributions.sizes, 3 + self.ramps)
         return np.cumsum([0, *sizes])
 
-    def of(self, k: int, vector: Array) -> Array:
-        """[inputs, rows]: whether the value is there, then its category, or its rank, its size and ramps."""
+    def of(self, ks: Sequence[int], vectors: Iterable[Array], rows: int) -> Array:
+        """[inputs, rows] of the source's columns `ks`, one after another."""
+        ends = np.cumsum(np.diff(self.starts)[list(ks)])
+        inputs = np.empty((ends[-1] if len(ends) else 0, rows))
+        for k, vector, own in zip(ks, vectors, np.split(inputs, ends)[:-1], strict=True):
+            self._fill(own, k, vector)
+        return inputs
+
+    def _fill(self, inputs: Array, k: int, vector: Array) -> None:
+        """Whether the value is there, then its category, or its rank, its size and ramps."""
         source, seen = self.distributions, ~np.isnan(vector)
         if self.categorical[k]:
-            return np.vstack([seen, vector == source.levels(k)[:, None]])
-        inputs = np.empty((3 + self.ramps[k], len(vector)))
+            inputs[0], inputs[1:] = seen, vector == source.levels(k)[:, None]
+            return
         inputs[0] = 1
         inputs[1] = source.normal_scores(k, vector)
         inputs[2] = np.arcsinh(((vector - source.centre[k]) / (2 * source.spread[k])).clip(-5, 5)) * 1.5
@@ -56,7 +65,6 @@ class Inputs:
             ramps.clip(-1, 1, out=ramps)
         if not seen.all():
             inputs[:, ~seen] = 0
-        return inputs
 
 
 @cache
@@ -145,7 +153,7 @@ class _Examples:
         starts = inputs.starts
         matrix, noise = np.empty((len(labels), starts[-1]), np.float32), np.zeros(starts[-1], np.float32)
         for k, (start, stop) in enumerate(pairwise(starts)):
-            matrix[:, start:stop] = inputs.of(k, values[:, k]).T
+            matrix[:, start:stop] = inputs.of([k], [values[:, k]], len(values)).T
             if not inputs.categorical[k] and inputs.distributions.sizes[k] > 2:
                 noise[start + 1 : start + 3], noise[start + 3 : stop] = settings.noise, settings.ramp_noise
         return cls(matrix, labels, starts, noise, settings)

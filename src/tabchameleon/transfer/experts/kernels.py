@@ -81,7 +81,7 @@ class Metric:
     def similarity(self, features: Array, anchors: Array) -> Array:
         similarity: Array = features @ (anchors * self.slopes).T
         if self.decays.any():
-            similarity += np.exp(-cdist(features * self.decays, anchors * self.decays, "cityblock"))
+            similarity += np.exp(-_distances(features * self.decays, anchors * self.decays))
         return similarity
 
 
@@ -106,7 +106,7 @@ class KernelExpert:
         scaler, slopes, decays, anchors = self._expanded
         features = scaler.apply(values)
         scores = features @ slopes
-        distances = cdist(features * decays, anchors, "cityblock") if self.metric.decays.any() else None
+        distances = _distances(features * decays, anchors) if self.metric.decays.any() else None
         for lookup in self._lookups:
             positions = level_positions(lookup.levels, values[:, lookup.column])
             scores += lookup.linear[positions]
@@ -129,9 +129,7 @@ class KernelExpert:
             scaler, slopes, decays, anchors = self._restricted(np.flatnonzero(self.scaler.owner == column))
             levels = np.sort(scaler.level)
             features = scaler.scale(np.append(levels, [np.inf, np.nan])[:, None])
-            lookups.append(
-                _Lookup(column, levels, features @ slopes, cdist(features * decays, anchors, "cityblock"))
-            )
+            lookups.append(_Lookup(column, levels, features @ slopes, _distances(features * decays, anchors)))
         return lookups
 
     def _restricted(self, features: Array) -> tuple[Scaler, Array, Array, Array]:
@@ -197,3 +195,8 @@ def _expand(owners: Array, level: Array) -> Array:
     if np.isnan(level).all():
         return owners
     return np.where(np.isnan(level) | np.isnan(owners), owners, owners == level)
+
+
+def _distances(rows: Array, anchors: Array) -> Array:
+    """Manhattan's. Tables are stored by column, on which `cdist` is three times as slow."""
+    return np.asarray(cdist(np.ascontiguousarray(rows), np.ascontiguousarray(anchors), "cityblock"))

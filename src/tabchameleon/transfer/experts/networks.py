@@ -81,8 +81,9 @@ class MappedNetwork:
         return bool(self.network.inputs.categorical[k] and self.network.distributions.sizes[k] > MANY_LEVELS)
 
     def _first_layer(self, group: "_Group", values: Array) -> Array:
-        inputs = [self.network.inputs.of(c.source, c.convert(values[:, c.column])) for c in group.dense]
-        total: Array = np.concatenate([np.zeros((0, len(values))), *inputs]).T @ group.weights
+        vectors = (c.convert(values[:, c.column]) for c in group.dense)
+        inputs = self.network.inputs.of([c.source for c in group.dense], vectors, len(values))
+        total: Array = inputs.T @ group.weights
         for c, table in group.tables.items():
             levels = self.network.distributions.levels(c.source)
             total += table[level_positions(levels, c.convert(values[:, c.column]))]

@@ -11,8 +11,8 @@ from tabchameleon.records import Array
 from tabchameleon.transfer.rows import even_subset, rank_in_class
 from tabchameleon.transfer.targets import Target
 
-BLOCK = 1024
-"""Rows that an expert scores at once: few enough to stay in the processor's cache."""
+BLOCK = 2048
+"""Rows that an expert scores at once: more leave the processor's cache, and fewer make threads wait."""
 MAX_VALIDATED_ROWS = 600
 FEW_ROWS = 50
 """Up to this many rows are cross-validated in ten folds, and more in five."""
