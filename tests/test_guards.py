@@ -7,8 +7,7 @@ import warnings
 
 import pytest
 
-from tests.support.guard import suite_guards
-from tests.support.guard.suite_guards import DEPRECATIONS, NetworkRefusedError
+from tests.support.network import suite_guards
 
 # `sys.audit` only announces an event to the hooks: there is no socket behind these.
 ELSEWHERE = [
@@ -22,7 +21,7 @@ ELSEWHERE = [
 
 @pytest.mark.parametrize("event", ELSEWHERE)
 def test_other_hosts_are_refused(event):
-    with pytest.raises(NetworkRefusedError, match="loopback only"):
+    with pytest.raises(suite_guards.NetworkRefusedError, match="loopback only"):
         sys.audit(*event)
 
 
@@ -31,7 +30,7 @@ def test_the_refusal_comes_before_the_connection(monkeypatch):
         server.setblocking(False)
         with monkeypatch.context() as patch:
             patch.setattr(suite_guards, "is_loopback", lambda host: False)
-            with pytest.raises(NetworkRefusedError):
+            with pytest.raises(suite_guards.NetworkRefusedError):
                 client.connect(server.getsockname())
         with pytest.raises(BlockingIOError):
             server.accept()
@@ -54,7 +53,7 @@ def test_child_processes_are_guarded_too(code, error):
     assert error in child.stderr.splitlines()[-1]
 
 
-@pytest.mark.parametrize("category", DEPRECATIONS)
+@pytest.mark.parametrize("category", suite_guards.DEPRECATIONS)
 def test_a_deprecation_in_our_code_fails_and_one_within_a_library_does_not(category):
     with pytest.raises(category):
         warnings.warn_explicit("old", category, "x.py", 1, module="tabchameleon.study.runner")

@@ -1,11 +1,14 @@
 """Keeps the tests, and the Python processes that they start, on loopback."""
 
 import os
+import sys
+from importlib import import_module
 from pathlib import Path
 
-from tests.support.guard import suite_guards
-
-GUARD = str(Path(suite_guards.__file__).parent)
+GUARD = str(Path(__file__).with_name("guard"))
+# Under the name that sitecustomize.py gives it in pytest's workers: a second copy has other exception types.
+sys.path.append(GUARD)
+suite_guards = import_module("suite_guards")
 PROXIES = {name: value for name, value in os.environ.items() if name.lower().endswith("_proxy")}
 
 
