@@ -5,6 +5,7 @@ from numpy.testing import assert_array_equal
 from tabchameleon import InputError
 from tabchameleon.records import Record
 from tabchameleon.transfer import ChameleonClassifier, ChameleonRegressor, Prior
+from tabchameleon.transfer.formats import model_record
 
 
 @pytest.mark.parametrize("labels", [["b", "a"], [True, False], [7, 2]])
@@ -17,6 +18,13 @@ def test_a_model_moved_elsewhere_is_the_same_model(classifier, few, many, tmp_pa
     pd.testing.assert_frame_equal(loaded.alignment_, classifier.alignment_)
     for name in ("transfer_gain_", "label_map_", "notes_"):
         assert getattr(loaded, name) == getattr(classifier, name)
+
+
+def test_arrays_lie_in_memory_as_they_will_once_loaded(classifier, few):
+    """Else BLAS may sum in another order, which changes the last digit on some processors alone."""
+    arrays = model_record(classifier.fit(*few).fitted_).arrays.values()
+    assert arrays
+    assert [array.shape for array in arrays if not array.flags.c_contiguous] == []
 
 
 def test_a_saved_prior_adapts_as_the_original_does(prior, few, tmp_path):

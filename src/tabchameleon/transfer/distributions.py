@@ -63,7 +63,7 @@ class Distributions:
             sizes=np.array([margin.size for margin in margins]),
             discrete=np.array([margin.discrete for margin in margins]),
             knots=np.array([margin.knots for margin in margins]),
-            below=np.stack([margin.below for margin in margins], axis=1),
+            below=np.ascontiguousarray(np.stack([margin.below for margin in margins], axis=1)),
             scores=np.array([margin.scores for margin in margins]),
             centre=np.array([margin.centre for margin in margins]),
             spread=np.array([margin.spread for margin in margins]),

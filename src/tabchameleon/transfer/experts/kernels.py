@@ -160,7 +160,8 @@ class KernelLearner:
 
     def fit(self) -> KernelExpert:
         metric, anchors, coefficients = self._solve(np.arange(len(self.values)))
-        return KernelExpert(self.scaler, metric, self.values[anchors], coefficients)
+        # SciPy's solution lies by column, and a loaded one by row. BLAS would round the two differently.
+        return KernelExpert(self.scaler, metric, self.values[anchors], np.ascontiguousarray(coefficients))
 
     def _solve(self, rows: Array) -> tuple[Metric, Array, Array]:
         features, targets = self.features[rows], self.targets[rows]
