@@ -26,8 +26,9 @@ CHAIN = "    a0: &a0 [x]\n" + "".join(f"    a{n + 1}: &a{n + 1} [*a{n}]\n" for n
         ("    meta: {steps: 1000000000000}", r"p\.meta\.steps: the limit is 100,000,000"),
         ("    network: {base_widths: [16, 10000000]}", "base_widths: the limit is 10,000"),
         ("    episodes: 2024-13-01", "not valid YAML"),
+        ("    episodes: !!int ''", "not valid YAML"),
     ],
-    ids=range(11),
+    ids=range(12),
 )
 def test_past_a_limit(folder, more, message):
     (folder / "params.yaml").write_text(START + more)

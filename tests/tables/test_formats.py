@@ -211,6 +211,27 @@ def test_files_of_statistics_packages_bring_their_labels(folder, kind):
     )
 
 
+@pytest.mark.parametrize(
+    ("lost", "cause"), [([b"dose"], "a variable has no name"), ([b"dose", b"flag"], "cannot be read")]
+)
+def test_variables_that_lost_their_names_are_refused(folder, lost, cause):
+    path = folder / "t"
+    pyreadstat.write_dta(pd.DataFrame({"dose": [1.5, 2], "flag": [0, 1], "y": ["a", "b"]}), path)
+    for name in lost:
+        path.write_bytes(path.read_bytes().replace(name, bytes(len(name))))
+    with pytest.raises(InputError, match=cause):
+        read_table(path, "y")
+
+
+def test_a_row_count_that_the_library_misreads_is_refused(folder):
+    path = folder / "t"
+    pyreadstat.write_dta(pd.DataFrame({"dose": [1.5, 2]}), path)
+    count = b"<N>" + (2).to_bytes(8, "little")  # the library will make room for two rows, and read more
+    path.write_bytes(path.read_bytes().replace(count, b"<N>" + (2**46 + 2).to_bytes(8, "little")))
+    with pytest.raises(InputError, match="cannot be read"):
+        read_frame(path)
+
+
 def test_without_the_extra_the_error_gives_the_install_line(folder, monkeypatch):
     pyreadstat.write_sav(pd.DataFrame({"a": [1]}), folder / "t")
     monkeypatch.setitem(sys.modules, "pyreadstat", None)

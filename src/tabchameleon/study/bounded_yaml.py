@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from ruamel.yaml import YAML, events
-from ruamel.yaml.error import MarkedYAMLError, YAMLError
+from ruamel.yaml.error import MarkedYAMLError
 
 from tabchameleon.errors import InputError
 
@@ -31,10 +31,10 @@ def load_yaml(path: Path) -> Any:
     try:
         _check_size(content, path)
         return YAML(typ="safe").load(content)
-    except InputError:
+    except (InputError, MemoryError):
         raise
-    # A date such as 2024-13-01 gives a ValueError, and a list as a key a TypeError.
-    except (YAMLError, ValueError, TypeError, KeyError, AssertionError) as error:
+    # The library's errors are of any type: ValueError for the date 2024-13-01, IndexError for an empty !!int.
+    except Exception as error:
         if isinstance(error, MarkedYAMLError):
             error.problem, error.note = (error.problem or "")[:300], None  # it may quote whole values
         raise InputError(f"{path} is not valid YAML: {str(error)[:1000]}") from error

@@ -34,17 +34,13 @@ def read_statistical(stream: IO[bytes], reader: str, request: Request) -> tuple[
     try:
         about = read(stream, metadataonly=True, encoding=request.encoding)[1]
         request.check_size(about.number_rows or 0, about.number_columns)
+        if not all(about.column_names):  # these formats name every variable
+            raise InputError(f"{request.path} is damaged: a variable has no name. Copy it again.")
         stream.seek(0)
         frame, about = read(stream, encoding=request.encoding)
-    except InputError:
+    except (InputError, MemoryError):
         raise
-    except (
-        pyreadstat.ReadstatError,
-        pyreadstat.PyreadstatError,
-        ValueError,
-        OverflowError,
-        KeyError,
-    ) as error:
+    except Exception as error:  # damage that the library does not check for ends in an error of any type
         raise InputError(
             f"{request.path} cannot be read ({brief(error)}). Copy it again, or name its encoding with "
             "--encoding."
