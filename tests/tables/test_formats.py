@@ -179,6 +179,18 @@ def test_a_flipped_bit_in_a_checksummed_parquet_file_is_noticed(folder):
         read_frame(folder / "t")
 
 
+@pytest.mark.parametrize("count", [0, 2])
+def test_a_damaged_count_in_a_parquet_file_loses_no_rows_in_silence(folder, count):
+    whole, refusals = pd.DataFrame({"dose": range(21)}).to_parquet(compression=None), []
+    for match in re.finditer(rb"[\x15\x16]\x2a", whole):  # a field of 21, which Thrift stores doubled
+        (folder / "t").write_bytes(whole[: match.start() + 1] + bytes([2 * count]) + whole[match.end() :])
+        try:
+            assert len(read_frame(folder / "t")) == 21
+        except InputError as error:
+            refusals.append(str(error))
+    assert any(f"it declares 21 rows, but {count} were found" in refusal for refusal in refusals)
+
+
 def test_kept_identifiers_of_a_parquet_file_keep_their_digits(folder):
     pq.write_table(pa.table({"id": [2**53 + 1, None], "a": [1, 2]}), folder / "t")
     assert next(read_rows(folder / "t", [Column("a")], keep=["id"]))["id"][0] == 2**53 + 1

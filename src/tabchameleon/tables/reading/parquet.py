@@ -27,15 +27,17 @@ def parquet_chunks(stream: IO[bytes], request: Request) -> Iterator[pd.DataFrame
         rows = CHUNK_CELLS // max(len(schema), 1) + 1
         kept = _parquet_columns(schema, request)
         names = distinct([re.sub(r"^__index_level_\d+__$", "", schema[place].name) for place in kept])
-        batches = (
-            file.iter_batches(rows, use_threads=False) if file.metadata.num_rows else [schema.empty_table()]
-        )
-        for batch in batches:
+        has_rows = any(file.metadata.row_group(group).num_rows for group in range(file.num_row_groups))
+        rows_read = 0
+        for batch in file.iter_batches(rows, use_threads=False) if has_rows else [schema.empty_table()]:
+            rows_read += batch.num_rows
             batch.validate(full=True)  # damage that no checksum caught must not reach pandas
             columns = [_plain(batch.column(place), request) for place in kept]
             # As floats, long identifiers beside a missing one would lose digits.
             exact = {pa.int64(): pd.Int64Dtype(), pa.int32(): pd.Int32Dtype()} if request.streamed else {}
             yield pa.table(columns, names=names).to_pandas(types_mapper=exact.get)
+        if rows_read != file.metadata.num_rows:  # at a damaged count, the library stops without a word
+            raise ValueError(f"it declares {file.metadata.num_rows:,} rows, but {rows_read:,} were found")
     except InputError:
         raise
     except (pa.ArrowException, OSError, ValueError, KeyError) as error:
