@@ -18,11 +18,27 @@ def test_kernels_are_right_on_a_generic_processor(tmp_path):
     )
 
 
+def test_compiling_ahead_reaches_every_kernel_that_python_calls():
+    """In a process of its own, since this one may have called them all."""
+    script = """
+import runpy
+from tabchameleon.fused import reordering, reptile, sampling
+runpy.run_module("tabchameleon.fused.compiling", run_name="__main__")
+found = [one for module in (reordering, reptile, sampling) for one in vars(module).values()]
+kernels = [one for one in found if hasattr(one, "targetoptions")]
+entries = [one for one in kernels if not one.targetoptions.get("no_cpython_wrapper")]
+print(*(len(entry.signatures) for entry in entries))
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).split() == ["1"] * 6
+
+
 def test_kernels_are_compiled_once_for_all_shapes():
     from tabchameleon.fused import reordering, reptile, sampling
+    from tabchameleon.fused.compiling import compile_kernels
     from tabchameleon.learners.engine import PretrainSettings
     from tests.fused.test_against_torch import SHAPES, FusedEngine, MetaSettings, problem
 
+    compile_kernels()
     for shape in SHAPES:
         net, state, values, labels, batches = problem(shape, "learned", steps=1)
         FusedEngine().meta_train(net, state, values, labels, batches, MetaSettings(batch=shape[3]))

@@ -74,8 +74,9 @@ def in_lanes(array: Array) -> Array:
     """[episodes, ...] -> [groups, ..., LANES]. The last episode fills the lanes that are left over."""
     groups = -(-len(array) // LANES)
     result = allocate(groups, *array.shape[1:])
-    filled = array[np.minimum(np.arange(groups * LANES), len(array) - 1)]
-    result[:] = np.moveaxis(filled.reshape(groups, LANES, *array.shape[1:]), 1, -1)
+    if len(array) % LANES:
+        array = array[np.minimum(np.arange(groups * LANES), len(array) - 1)]
+    result[:] = np.moveaxis(array.reshape(groups, LANES, *array.shape[1:]), 1, -1)
     return result
 
 

@@ -1,6 +1,7 @@
 """Matrices of vectors, and their products."""
 
 import itertools
+import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -28,7 +29,7 @@ class Matrix(NamedTuple):
 
 def allocate(*shape: int) -> Array:
     """Zeros [*shape, LANES], with no vector lying across two cache lines."""
-    memory = np.zeros((int(np.prod(shape)) + 1) * LANES, np.float32)
+    memory = np.zeros((math.prod(shape) + 1) * LANES, np.float32)
     start = -memory.ctypes.data % VECTOR_BYTES // 4
     return memory[start : start - LANES].reshape(*shape, LANES)
 

@@ -3,7 +3,8 @@
 import os
 import subprocess
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +20,8 @@ from tabchameleon.pipeline.serve import serve_command
 from tabchameleon.pipeline.server import prefect_api
 from tabchameleon.study.devices import best_device
 from tabchameleon.study.params import load_profile, select_profile
-from tabchameleon.study.profile import COMPUTING, Stage, stage_units
+from tabchameleon.study.pool import worker_count
+from tabchameleon.study.profile import COMPUTING, Profile, Stage, stage_units
 from tabchameleon.study.runner import StudyError, with_needs
 from tabchameleon.study.workspace import Workspace
 
@@ -115,9 +117,22 @@ def reproduce(profile: str | None, pools: Sequence[str] | None) -> None:
 def study_command(pipeline: Callable[[str], object]) -> None:
     """`python -m flows.pipeline [PROFILE]`"""
     with plain_errors():
-        name, _ = load_profile(PARAMS, _argument())  # before the seconds that a server takes to start
-        with prefect_api():
+        name, profile = load_profile(PARAMS, _argument())  # before the seconds that a server takes to start
+        with _compiling_ahead(profile), prefect_api():
             pipeline(name)
+
+
+@contextmanager
+def _compiling_ahead(profile: Profile) -> Iterator[None]:
+    """The server's start and the first stages leave a core idle. Later, every worker would compile at once.
+
+    Nothing waits for it, and its output is dropped: a worker that finds no kernels compiles them itself.
+    """
+    with ExitStack() as stack:
+        if profile.may_use_fused_engine and worker_count() > 1:
+            nowhere = stack.enter_context(Path(os.devnull).open("wb"))
+            stack.enter_context(running("tabchameleon.fused.compiling", log=nowhere))
+        yield
 
 
 def publish_command() -> None:

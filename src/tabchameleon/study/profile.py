@@ -77,6 +77,11 @@ class Profile(Settings):
     def wanted_device(self) -> str:
         return self.device
 
+    @property
+    def may_use_fused_engine(self) -> bool:
+        """Whether its kernels are worth compiling while the first stages run."""
+        return False
+
     def files(self) -> list[Path]:
         """The user's files and folders that `fetch` reads. When one changes, the study is stale."""
         return []

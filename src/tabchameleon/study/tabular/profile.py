@@ -75,6 +75,10 @@ class TabularProfile(Profile):
     def wanted_device(self) -> str:
         return "cpu" if self.engine == "fused" else self.device
 
+    @property
+    def may_use_fused_engine(self) -> bool:
+        return self.engine != "torch" and self.device != "cuda"
+
     def files(self) -> list[Path]:
         sides = [side for entry in self.datasets for side in entry.sides.values()]
         return [source.file for side in sides for source in side if source.file]
