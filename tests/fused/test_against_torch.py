@@ -25,6 +25,14 @@ every_shape = pytest.mark.parametrize("shape", SHAPES, ids=str)
 every_alignment = pytest.mark.parametrize("alignment", ["pad", "oracle", "frozen", "learned"])
 
 
+class DoubleEngine(TorchEngine):
+    """The reference in float64. In float32 it errs more than the kernels do, on some processors."""
+
+    def tensor(self, array):
+        tensor = super().tensor(array)
+        return tensor.double() if tensor.is_floating_point() else tensor
+
+
 def problem(shape, alignment, steps):
     features, classes, shots, batch, aligner_widths, base_widths = shape
     rng = np.random.default_rng(0)
@@ -65,7 +73,7 @@ def test_meta_steps_agree(shape, alignment):
     settings, state = MetaSettings(batch=shape[3], rate=0.5), warmed(net, state)
     fused, reference = (
         engine.meta_train(net, state, values, labels, batches, settings)
-        for engine in (FusedEngine(), TorchEngine())
+        for engine in (FusedEngine(), DoubleEngine())
     )
     assert np.abs(reference.weights - state.weights).max() > 2e-4
     np.testing.assert_allclose(fused.weights, reference.weights, atol=2e-6)
@@ -88,7 +96,7 @@ def test_predictions_agree(shape, alignment, own_weights):
     if own_weights:
         state = replace(state, weights=state.weights * np.linspace(1, 2, shape[3], dtype=np.float32)[:, None])
     fused, reference = (
-        engine.predict(net, state, episodes, 3, 1e-3) for engine in (FusedEngine(), TorchEngine())
+        engine.predict(net, state, episodes, 3, 1e-3) for engine in (FusedEngine(), DoubleEngine())
     )
     np.testing.assert_allclose(fused, reference, atol=5e-4, rtol=1e-4)
 
@@ -97,18 +105,18 @@ def test_predictions_agree(shape, alignment, own_weights):
 def test_reordering_agrees(shape):
     net, state, values, _, _ = problem(shape, "learned", steps=1)
     start = state.weights[: net.aligner_size]
-    blocks = [(block, torch.arange(net.features)) for block in torch.tensor(values).split(net.rows)]
+    blocks = [(block, torch.arange(net.features)) for block in torch.tensor(values).double().split(net.rows)]
     order = np.arange(len(values), dtype=np.int32)
 
     work = Reordering(net, start, values)
     work.train(Blocks.of_one_table(order[: net.rows], net.rows, net.features), 1e-3, 0)
-    weights = torch.tensor(start).requires_grad_()
+    weights = torch.tensor(start).double().requires_grad_()
     reordering_loss(net, *blocks[0], weights).backward()
     np.testing.assert_allclose(work.unpadded(work.gradient), weights.grad, rtol=1e-3, atol=1e-6)
 
     work = Reordering(net, start, values)
     work.train(Blocks.of_one_table(order, net.rows, net.features), 1e-3, 0)
-    reference = train_reordering(net, torch.tensor(start), blocks, 1e-3)
+    reference = train_reordering(net, torch.tensor(start).double(), blocks, 1e-3)
     np.testing.assert_allclose(work.unpadded(work.weights), reference, atol=5e-5)
 
 
@@ -126,7 +134,7 @@ def test_reordering_across_tables_agrees(widths, features):
     net, start, values, blocks = several_tables(widths, features)
     fused, reference = (
         engine.train_aligner_across(net, start, values, blocks, 1e-3)
-        for engine in (FusedEngine(), TorchEngine())
+        for engine in (FusedEngine(), DoubleEngine())
     )
     assert np.abs(reference - start).max() > 3e-3
     np.testing.assert_allclose(fused, reference, atol=5e-5)
