@@ -12,10 +12,10 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from tabchameleon.study.sites.examples import Example, family_from_r
-from tabchameleon.study.sites.family import NEGATIVE, POSITIVE, Task
-from tabchameleon.study.sites.validating import compared, leave_each_out
 from tabchameleon.transfer.settings import TransferSettings
+from tabchameleon.validation.examples import Example, family_from_r
+from tabchameleon.validation.family import NEGATIVE, POSITIVE, Task
+from tabchameleon.validation.validating import compared, leave_each_out
 
 LABELS = (0, 20, 100)
 

@@ -20,12 +20,12 @@ from threadpoolctl import threadpool_limits
 
 from tabchameleon import ChameleonClassifier, ChameleonRegressor, Prior
 from tabchameleon.records import Array
-from tabchameleon.study.sites.drawing import draw
-from tabchameleon.study.sites.family import Family, Site
 from tabchameleon.study.sites.loading import mirror_families, mirror_family
-from tabchameleon.study.sites.scoring import auc, spearman
 from tabchameleon.transfer.quality.left_out import left_out_figures
 from tabchameleon.transfer.settings import TransferSettings
+from tabchameleon.validation.drawing import draw
+from tabchameleon.validation.family import Family, Site
+from tabchameleon.validation.scoring import auc, spearman
 
 FEW, MANY = 20, 100
 Row = dict[str, Any]

@@ -13,13 +13,13 @@ from tabchameleon import Prior
 from tabchameleon.episodes.streams import stream
 from tabchameleon.records import Array
 from tabchameleon.study.params import load_profile
-from tabchameleon.study.sites.drawing import draw
 from tabchameleon.study.sites.loading import mirror_families, mirror_family
 from tabchameleon.tables.names import Name
 from tabchameleon.transfer.adaptation import Request
 from tabchameleon.transfer.links import Links
 from tabchameleon.transfer.part import Part
 from tabchameleon.transfer.sources import Sources
+from tabchameleon.validation.drawing import draw
 
 SOURCE_ROWS = 3000
 EPISODES_A_TABLE = 16

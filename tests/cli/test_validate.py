@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 from unittest.mock import patch
 
 import numpy as np
@@ -9,7 +11,7 @@ from typer.testing import CliRunner
 from tabchameleon import ChameleonClassifier, Prior
 from tabchameleon.cli import app
 from tabchameleon.errors import InputError
-from tabchameleon.study.sites.report import sections
+from tabchameleon.validation.report import sections
 from tests.support.sites import clinic, write_clinics
 
 TWO = "north.csv south.csv --target outcome --out report"
@@ -114,3 +116,30 @@ def test_what_cannot_be_answered_is_refused_before_any_work(folder, command, mes
     with pytest.raises(InputError, match=message):
         validate(command)
     assert not (folder / "report").exists()
+
+
+WITHOUT_THE_LABORATORY = """
+import sys
+
+LABORATORY = "pipeline study methods target_models fused learners models episodes".split()
+ABSENT = "torch numba mlflow dvc prefect openml httpx psutil ruamel resource fcntl".split()
+
+
+class Absent:
+    def find_spec(name, path, target=None):
+        if name in ABSENT or name.removeprefix("tabchameleon.") in LABORATORY:
+            raise ModuleNotFoundError(name)
+
+
+sys.meta_path.insert(0, Absent)
+from tabchameleon.cli import app
+
+app(sys.argv[1:])
+"""
+
+
+@pytest.mark.parametrize("command", [f"validate {TWO} --draws 1 --label-count 20", "example report"])
+def test_it_runs_without_the_laboratory_and_without_unix(folder, command):
+    write_clinics(folder)
+    subprocess.run([sys.executable, "-c", WITHOUT_THE_LABORATORY, *command.split()], check=True)
+    assert (folder / "report" / ("index.html" if "validate" in command else "men.csv")).exists()

@@ -3,12 +3,10 @@
 import pandas as pd
 import pytest
 
-from tabchameleon.records import Record
-from tabchameleon.study.profile import Result
 from tabchameleon.study.sites.profile import METHODS
-from tabchameleon.study.sites.report.answer import answer, verdict
-from tabchameleon.study.sites.report.outcomes import Outcomes
-from tabchameleon.study.sites.validating import label_counts
+from tabchameleon.validation.report.answer import answer, verdict
+from tabchameleon.validation.report.outcomes import Outcomes
+from tabchameleon.validation.validating import label_counts
 from tests.support.sites import clinic, family_of
 
 COUNTS = [0, 20, 50, 100]
@@ -27,7 +25,7 @@ def said(with_prior, without, offsets=(0, 0, 0), goal=None):
             for count, score in zip(COUNTS, scores, strict=True):
                 if score is not None:
                     cell = {"family": "f", "site": site, "method": method, "labels": count, "seed": 0}
-                    results.append(Result(cell, Record({"labelled": count, "metrics": {"auc": score}})))
+                    results.append(cell | {"labelled": count, "metrics": {"auc": score}})
     outcomes = Outcomes.of("classification", results, {name: METHODS[name]() for name in lines}, COUNTS)
     return " ".join(answer(outcomes, goal))
 

@@ -6,10 +6,10 @@ import pytest
 
 from tabchameleon.errors import InputError
 from tabchameleon.records import Record
-from tabchameleon.study.sites.examples import EXAMPLES, example_family
-from tabchameleon.study.sites.family import Site
 from tabchameleon.study.sites.loading import FamilyEntry, mirror_families, mirror_family, read_true_map
-from tabchameleon.study.sites.methods.encoding import typed
+from tabchameleon.validation.examples import EXAMPLES, example_family
+from tabchameleon.validation.family import Site
+from tabchameleon.validation.methods.encoding import typed
 from tests.support.sites import clinic, family_of, write_clinics
 
 

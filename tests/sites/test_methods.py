@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from tabchameleon.study.sites.assessing import assess
-from tabchameleon.study.sites.drawing import draws
 from tabchameleon.study.sites.profile import METHODS
+from tabchameleon.validation.assessing import assess
+from tabchameleon.validation.drawing import draws
 from tests.support.sites import clinic, family_of
 
 

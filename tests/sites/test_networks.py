@@ -9,10 +9,10 @@ import pytest
 from tabchameleon.episodes.stack import Stack
 from tabchameleon.records import Record
 from tabchameleon.study.runner import compute_here
-from tabchameleon.study.sites.drawing import draw
 from tabchameleon.study.sites.methods.networks import Chameleon, Pad
 from tabchameleon.study.sites.methods.sources import Sources, shared_columns
-from tabchameleon.study.sites.scoring import CannotError, question
+from tabchameleon.validation.drawing import draw
+from tabchameleon.validation.scoring import CannotError, question
 from tests.support.sites import NAMES, clinic, family_of, results_of, workspace_of, write_clinics
 
 META = {"meta": {"steps": 150, "rate": 1}}

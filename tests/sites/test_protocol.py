@@ -6,10 +6,10 @@ import pytest
 from scipy.stats import spearmanr
 from sklearn import metrics
 
-from tabchameleon.study.sites.assessing import assess
-from tabchameleon.study.sites.drawing import draw, draws, most_labels
-from tabchameleon.study.sites.family import Site
-from tabchameleon.study.sites.scoring import Answer, Match, calibration, map_counts, map_scores, scores
+from tabchameleon.validation.assessing import assess
+from tabchameleon.validation.drawing import draw, draws, most_labels
+from tabchameleon.validation.family import Site
+from tabchameleon.validation.scoring import Answer, Match, calibration, map_counts, map_scores, scores
 
 
 def site_of(*sizes):

@@ -11,8 +11,8 @@ from tabchameleon.records import Record
 from tabchameleon.study.params import load_profile
 from tabchameleon.study.profile import Result
 from tabchameleon.study.sites.profile import METHODS, SitesProfile
-from tabchameleon.study.sites.report.outcomes import Outcomes
 from tabchameleon.transfer import constants
+from tabchameleon.validation.report.outcomes import Outcomes
 from tests.support.sites import NAMES, clinic, results_of, workspace_of, write_clinics
 
 PARAMS = Path(__file__).parents[2] / "params.yaml"
@@ -91,7 +91,8 @@ def test_a_family_is_scored_with_constants_that_were_fitted_without_it(folder, m
         for unit in (cell.unit, cell.unit.prior, *cell.unit.prior.sources)
     }
     assert used == {("clinics", None), ("wages", "wages"), ("sugar", "diabetes")}
-    workspace.profile.report("own", [result("wages", "x", "chameleon_plus", cannot="why")], {}, folder)
+    cell = result("wages", "x", "chameleon_plus", cannot="why")
+    workspace.profile.report("own", [Result(cell, Record(cell))], {}, folder)
     assert "fitted without it: wages, sugar (without diabetes)." in (folder / "index.html").read_text()
     before = keys(workspace, "chameleon_plus")
     monkeypatch.setattr(constants, "digest", lambda: "refitted")
@@ -117,7 +118,7 @@ def test_a_slip_in_the_profile_is_named(folder, changes, message):
 
 def result(family, site, method, labels=20, **meta):
     cell = {"task": "classification", "family": family, "site": site, "method": method, "labels": labels}
-    return Result(cell | {"seed": 0}, Record({"labelled": labels, "metrics": {}} | meta))
+    return cell | {"seed": 0, "labelled": labels, "metrics": {}} | meta
 
 
 def outcomes_of(results):

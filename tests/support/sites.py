@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 from ruamel.yaml import YAML
 
-from tabchameleon.study.sites.family import Family
 from tabchameleon.study.workspace import Workspace
 from tabchameleon.tables.table import Table
+from tabchameleon.validation.family import Family
 from tests.support.studies import run_study
 
 NAMES = ("north", "south", "west")

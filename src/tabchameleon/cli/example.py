@@ -15,7 +15,7 @@ def example(folder: Annotated[Path, typer.Argument(metavar="DIR", help="It is cr
     """Write the tutorial's tables: three real surveys. It needs the extra `examples`."""
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file. Give the name of a folder.")
-    from tabchameleon.study.sites.examples import example_family
+    from tabchameleon.validation.examples import example_family
 
     tables = {
         site.name: site.features.assign(high_income=site.target)

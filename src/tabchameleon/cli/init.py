@@ -6,8 +6,6 @@ from typing import Annotated
 
 import typer
 
-from tabchameleon.study import scaffold
-
 
 def init(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="It is created if need be.")],
@@ -21,6 +19,8 @@ def init(
     ] = False,
 ) -> None:
     """Make a workspace in which `dvc repro` runs a study."""
+    from tabchameleon.study import scaffold
+
     if upgrade:
         for original, copy in scaffold.upgrade(folder).items():
             print(f"You had edited {original}. Your version is now {copy}.")

@@ -74,7 +74,7 @@ def validate(
         raise InputError(f"{out} is a file. Give --out the name of a folder.")
     check_outputs([out / name for name in OUTPUTS], [*sources, *dictionaries, *map_files])
     from tabchameleon.cli.column_map import in_shared_terms, read_maps
-    from tabchameleon.study.sites.family import Family, relabelled
+    from tabchameleon.validation.family import Family, relabelled
 
     tables = options.read_sources(sources, targets, not no_header, encoding, task, has_map=bool(maps))
     _refuse_copies(sources, tables)
@@ -90,9 +90,9 @@ def validate(
             tables[index] = relabelled(table, pairs | label_maps[index])
 
     from tabchameleon.progress import progress_bar
-    from tabchameleon.study.sites.report.answer import answer
-    from tabchameleon.study.sites.report.page import protocol, write_report
-    from tabchameleon.study.sites.validating import compared, label_counts, leave_each_out
+    from tabchameleon.validation.report.answer import answer
+    from tabchameleon.validation.report.page import protocol, write_report
+    from tabchameleon.validation.validating import compared, label_counts, leave_each_out
 
     family = Family.of("sources", dict(zip(options.site_names(sources), tables, strict=True)), task)
     for note in family.notes:

@@ -1,11 +1,5 @@
-"""Random streams that depend on nothing but their name."""
+"""Random streams, which the laboratory shares with the product."""
 
-import hashlib
+from tabchameleon.streams import stream
 
-import numpy as np
-
-
-def stream(seed: int, *purpose: str | int) -> np.random.Generator:
-    """The same numbers for the same arguments, in any process, whatever else has been drawn."""
-    name = "/".join(map(str, (seed, *purpose)))
-    return np.random.default_rng(int.from_bytes(hashlib.sha256(name.encode()).digest(), "little"))
+__all__ = ["stream"]

@@ -6,8 +6,6 @@
 """
 
 import json
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -17,12 +15,12 @@ from pydantic import Field, model_validator
 from tabchameleon.errors import InputError, suggest
 from tabchameleon.settings import Settings
 from tabchameleon.study.provenance import fingerprint
-from tabchameleon.study.sites.examples import EXAMPLES, example_family
-from tabchameleon.study.sites.family import Family, Task, TrueMap, against_the_rest, relabelled
 from tabchameleon.tables.names import Spellings, folded, tidy
 from tabchameleon.tables.reading.read import read_frame, read_table
 from tabchameleon.tables.sources.mirror import MIRROR_VARIABLE, mirror_file
 from tabchameleon.tables.table import Table
+from tabchameleon.validation.examples import EXAMPLES, example_family
+from tabchameleon.validation.family import Family, Task, TrueMap, against_the_rest, blaming, relabelled
 
 MANIFEST = "sites/manifest.json"
 TRUE_MAP_COLUMNS = ("site", "column", "concept")
@@ -190,11 +188,3 @@ class FamilyEntry(Settings):
             groups = {site.site: site.group for site in self.sites if site.group}
             true_map = read_true_map(self.true_map) if self.true_map else None
             return Family.of(self.name, tables, self.task, true_map, groups)
-
-
-@contextmanager
-def blaming(culprit: str) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{culprit}: {error}") from error

@@ -14,16 +14,16 @@ from tabchameleon.records import Record
 from tabchameleon.settings import Settings
 from tabchameleon.study.params import explain
 from tabchameleon.study.profile import Cell, Labels, Plan, Profile, Ranking, Result
-from tabchameleon.study.sites.family import Task, TrueMap, source_names
 from tabchameleon.study.sites.loading import FamilyEntry
-from tabchameleon.study.sites.methods.baselines import ExtraTrees, Logistic, SumOfRanks
-from tabchameleon.study.sites.methods.chameleon import ChameleonPlus, SupportOnly
-from tabchameleon.study.sites.methods.method import SiteMethod
 from tabchameleon.study.sites.methods.networks import Chameleon, Frozen, Pad
-from tabchameleon.study.sites.methods.pooled import Pooled
 from tabchameleon.study.sites.methods.sources import shared_columns
 from tabchameleon.study.sites.units import Assessing, Drawing, prior_of
 from tabchameleon.study.units import Data
+from tabchameleon.validation.family import Task, TrueMap, source_names
+from tabchameleon.validation.methods.baselines import ExtraTrees, Logistic, SumOfRanks
+from tabchameleon.validation.methods.chameleon import ChameleonPlus, SupportOnly
+from tabchameleon.validation.methods.method import SiteMethod
+from tabchameleon.validation.methods.pooled import Pooled
 
 METHODS: dict[str, type[SiteMethod]] = {
     method.kind: method
@@ -202,19 +202,28 @@ class SitesProfile(Profile):
                     )
 
     def report(self, name: str, results: Sequence[Result], facts: Mapping[str, str], folder: Path) -> None:
-        from tabchameleon.study.sites.report.outcomes import Outcomes
-        from tabchameleon.study.sites.report.page import protocol, write_report
+        from tabchameleon.analysis.page import Page
+        from tabchameleon.study.sites.report.networks import add_networks
+        from tabchameleon.study.sites.report.published import add_published
+        from tabchameleon.validation.report.outcomes import Outcomes
+        from tabchameleon.validation.report.page import protocol, write_report
 
         studied = []
         for task in get_args(Task):
-            if own := [result for result in results if result.labels["task"] == task]:
+            if own := [one.record.meta | one.labels for one in results if one.labels["task"] == task]:
                 methods = {entry.title(task): entry.build() for entry in self.methods}
                 studied.append(Outcomes.of(task, own, methods, self.labels))
         remarks = [*protocol(len(self.seeds), self.draws, self.development), *self._held_out()]
         if any(not family.sites for family in self.families) and any(not o.maps.empty for o in studied):
             remarks.append("The true maps of the mirror's and the examples' families are model-labelled.")
         published = [family.name for family in self.families if family.mirror == PUBLISHED_FAMILY]
-        write_report(folder, f"Study: {name}", studied, remarks, facts, published=published)
+
+        def more(page: Page, outcomes: Outcomes) -> None:
+            for family in outcomes.sites.unique("family").intersection(published):
+                add_published(page, outcomes, family)
+            add_networks(page, outcomes)
+
+        write_report(folder, f"Study: {name}", studied, remarks, facts, more=more)
 
     def _held_out(self) -> list[str]:
         """What a reader must know of constants that were fitted on real families."""

@@ -4,14 +4,14 @@ from dataclasses import dataclass
 
 from tabchameleon.progress import Advance
 from tabchameleon.records import Record
-from tabchameleon.study.sites.assessing import assess
-from tabchameleon.study.sites.drawing import Draw, draws
-from tabchameleon.study.sites.family import Site
-from tabchameleon.study.sites.methods.method import SiteMethod
 from tabchameleon.study.sites.methods.networks import AlignerRecipe, Network
 from tabchameleon.study.sites.methods.sources import SharedColumns
-from tabchameleon.study.sites.scoring import CannotError
 from tabchameleon.study.units import Data, Load, Unit
+from tabchameleon.validation.assessing import assess
+from tabchameleon.validation.drawing import Draw, draws
+from tabchameleon.validation.family import Site
+from tabchameleon.validation.methods.method import SiteMethod
+from tabchameleon.validation.scoring import CannotError
 
 
 @dataclass(frozen=True)

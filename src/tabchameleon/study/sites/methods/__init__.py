@@ -1,1 +1,1 @@
-"""What the study on sites compares."""
+"""The methods that only a study on sites has. The others are in `validation.methods`."""

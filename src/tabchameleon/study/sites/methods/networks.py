@@ -12,7 +12,6 @@ import pandas as pd
 from pydantic import Field, PositiveFloat, PositiveInt
 
 from tabchameleon.episodes.bank import Episodes
-from tabchameleon.episodes.streams import stream
 from tabchameleon.learners.engine import Blocks, Engine, MetaBatches, MetaSettings, MetaState
 from tabchameleon.methods.method import Hardware
 from tabchameleon.methods.networks import STEPS_PER_CALL
@@ -20,10 +19,11 @@ from tabchameleon.models.architecture import Alignment, Architecture, NetworkSet
 from tabchameleon.models.shift import mean_shift
 from tabchameleon.records import Array, Record
 from tabchameleon.settings import Settings
-from tabchameleon.study.sites.family import Site, Task
-from tabchameleon.study.sites.methods.method import OTHER_LABELS, SiteMethod
+from tabchameleon.streams import stream
 from tabchameleon.study.sites.methods.sources import SharedColumns, Sources, as_numbers
-from tabchameleon.study.sites.scoring import Answer, CannotError, Match, Predictor, Question
+from tabchameleon.validation.family import Site, Task
+from tabchameleon.validation.methods.method import OTHER_LABELS, SiteMethod
+from tabchameleon.validation.scoring import Answer, CannotError, Match, Predictor, Question
 
 
 class ReorderingSettings(Settings):

@@ -10,9 +10,9 @@ import pandas as pd
 
 from tabchameleon.episodes.stack import Stack
 from tabchameleon.records import Array
-from tabchameleon.study.sites.family import Site, TrueMap
-from tabchameleon.study.sites.methods.encoding import typed
-from tabchameleon.study.sites.scoring import CannotError
+from tabchameleon.validation.family import Site, TrueMap
+from tabchameleon.validation.methods.encoding import typed
+from tabchameleon.validation.scoring import CannotError
 
 SourceColumn = tuple[str, str]
 """A source's name, and its column's."""

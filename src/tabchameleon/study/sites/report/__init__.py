@@ -1,1 +1,1 @@
-"""The report of a study on sites."""
+"""The parts of the report that only a study on sites has. The others are in `validation.report`."""

@@ -5,9 +5,9 @@ import pandas as pd
 from tabchameleon.analysis.page import Page
 from tabchameleon.analysis.verdict import counted, listed
 from tabchameleon.study.sites.methods.networks import Network
-from tabchameleon.study.sites.report.figures import gain_dots
-from tabchameleon.study.sites.report.outcomes import Outcomes, over_families
-from tabchameleon.study.sites.report.sections import labels_text
+from tabchameleon.validation.report.figures import gain_dots
+from tabchameleon.validation.report.outcomes import Outcomes, over_families
+from tabchameleon.validation.report.sections import labels_text
 
 
 def add_networks(page: Page, outcomes: Outcomes) -> None:

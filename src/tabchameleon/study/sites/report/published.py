@@ -5,8 +5,8 @@ from importlib.resources import files
 import pandas as pd
 
 from tabchameleon.analysis.page import Page
-from tabchameleon.study.sites.methods.baselines import SumOfRanks
-from tabchameleon.study.sites.report.outcomes import Outcomes
+from tabchameleon.validation.methods.baselines import SumOfRanks
+from tabchameleon.validation.report.outcomes import Outcomes
 
 
 def add_published(page: Page, outcomes: Outcomes, family: str) -> None:

@@ -8,8 +8,8 @@ from pydantic import SerializerFunctionWrapHandler, model_serializer
 
 from tabchameleon.records import Record
 from tabchameleon.settings import Settings
-from tabchameleon.study.sites.family import Site, Task
-from tabchameleon.study.sites.scoring import Predictor
+from tabchameleon.validation.family import Site, Task
+from tabchameleon.validation.scoring import Predictor
 
 NEEDS_LABELS = "labelled rows are needed"
 OTHER_LABELS = "the site's labels are not spelt like the sources'"

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from tabchameleon.records import Array
-from tabchameleon.study.sites.drawing import Draw
-from tabchameleon.study.sites.family import Site, Task, TrueMap
+from tabchameleon.validation.drawing import Draw
+from tabchameleon.validation.family import Site, Task, TrueMap
 
 SMALLEST_PROBABILITY = 0.01
 INTERVAL_LEVEL = 0.9

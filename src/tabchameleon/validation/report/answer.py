@@ -4,9 +4,9 @@ import pandas as pd
 from scipy import stats
 
 from tabchameleon.analysis.verdict import counted, listed
-from tabchameleon.study.sites.methods.method import OTHER_LABELS
-from tabchameleon.study.sites.report.outcomes import TITLES, Outcomes
-from tabchameleon.study.sites.report.sections import labels_text
+from tabchameleon.validation.methods.method import OTHER_LABELS
+from tabchameleon.validation.report.outcomes import TITLES, Outcomes
+from tabchameleon.validation.report.sections import labels_text
 
 NOTICEABLE = 0.01
 """A smaller gain in AUC or in Spearman's correlation would change no decision."""

@@ -1,6 +1,7 @@
 """Sites, and the families of them that ask one question."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Self
 
@@ -128,6 +129,15 @@ class Family:
             sites.append(Site(site, table.features[kept].reset_index(drop=True), values, table.descriptions))
             notes += reasons
         return cls(name, tuple(sites), _checked(true_map or {}, sites), groups, (*notes, *_odd_labels(sites)))
+
+
+@contextmanager
+def blaming(culprit: str) -> Iterator[None]:
+    """Names the family, site or file in any error about bad input."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{culprit}: {error}") from error
 
 
 def source_names(site: str, sites: Sequence[str], groups: Mapping[str, str]) -> list[str]:

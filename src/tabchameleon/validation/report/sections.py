@@ -6,9 +6,9 @@ from tabchameleon.analysis.page import Page, mean_and_std
 from tabchameleon.analysis.significance import add_comparison
 from tabchameleon.analysis.statistics import compare_methods
 from tabchameleon.analysis.verdict import counted, listed
-from tabchameleon.study.sites.report.figures import gain_dots, label_curves, reliability_panels
-from tabchameleon.study.sites.report.outcomes import TITLES, Outcomes, averaged, over_families
-from tabchameleon.study.sites.scoring import CONFIDENT, INTERVAL_LEVEL, SMALLEST_PROBABILITY
+from tabchameleon.validation.report.figures import gain_dots, label_curves, reliability_panels
+from tabchameleon.validation.report.outcomes import TITLES, Outcomes, averaged, over_families
+from tabchameleon.validation.scoring import CONFIDENT, INTERVAL_LEVEL, SMALLEST_PROBABILITY
 
 CANNOT = "cannot"
 MOST_RANKINGS = 4

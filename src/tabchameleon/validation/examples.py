@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from tabchameleon.errors import InputError, suggest
-from tabchameleon.study.sites.family import NEGATIVE, POSITIVE, Family, Task
 from tabchameleon.tables.table import Table
+from tabchameleon.validation.family import NEGATIVE, POSITIVE, Family, Task
 
 FIVE_YEARS = 1826  # days
 

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from tabchameleon.records import Array
-from tabchameleon.study.sites.scoring import CannotError, Question
 from tabchameleon.tables.columns import Column
 from tabchameleon.tables.names import folded
+from tabchameleon.validation.scoring import CannotError, Question
 
 MOST_LEVELS = 50
 """Of one column. The rarer ones get no indicator, which bounds the matrix."""

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tabchameleon.study.sites.drawing import Draw
-from tabchameleon.study.sites.family import Site, TrueMap
-from tabchameleon.study.sites.scoring import (
+from tabchameleon.validation.drawing import Draw
+from tabchameleon.validation.family import Site, TrueMap
+from tabchameleon.validation.scoring import (
     CannotError,
     Predictor,
     calibration,

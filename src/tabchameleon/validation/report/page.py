@@ -1,6 +1,6 @@
 """The page of a study on sites, and the files that DVC reads."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 import pandas as pd
@@ -8,11 +8,9 @@ import pandas as pd
 from tabchameleon.analysis.page import Page, write_csv, write_json
 from tabchameleon.analysis.style import Legend
 from tabchameleon.analysis.verdict import counted
-from tabchameleon.study.sites.drawing import FEWEST_OF_A_CLASS, MOST_SCORED
-from tabchameleon.study.sites.report import sections
-from tabchameleon.study.sites.report.networks import add_networks
-from tabchameleon.study.sites.report.outcomes import CELL, Outcomes
-from tabchameleon.study.sites.report.published import add_published
+from tabchameleon.validation.drawing import FEWEST_OF_A_CLASS, MOST_SCORED
+from tabchameleon.validation.report import sections
+from tabchameleon.validation.report.outcomes import CELL, Outcomes
 
 RESULT_METRICS = ("auc", "log_loss", "balanced_accuracy", "spearman", "r2", "map_f1")
 HEADINGS = {"classification": "Classes", "regression": "Numeric targets"}
@@ -55,11 +53,11 @@ def write_report(
     facts: Mapping[str, str],
     *,
     answer: Sequence[str] = (),
-    published: Sequence[str] = (),
+    more: Callable[[Page, Outcomes], None] | None = None,
 ) -> Path:
     """Writes index.html, results.csv, metrics.json, curves.csv, and a folder of files for each task.
 
-    `answer` opens the page. `published` names the families whose sites are Nam and Kim's.
+    `answer` opens the page. `more` adds the caller's own sections to each task.
     """
     _write_results(folder, studied)
     names = dict.fromkeys(name for outcomes in studied for name in outcomes.methods)
@@ -72,11 +70,10 @@ def write_report(
         sections.add_summary(page, outcomes)
         if outcomes.scores.empty:
             continue
-        for family in families.intersection(published):
-            add_published(page, outcomes, family)
         sections.add_curves(page, outcomes)
         sections.add_gains(page, outcomes)
-        add_networks(page, outcomes)
+        if more:
+            more(page, outcomes)
         sections.add_calibration(page, outcomes)
         sections.add_coverage(page, outcomes)
         sections.add_map(page, outcomes)

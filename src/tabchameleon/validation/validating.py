@@ -5,18 +5,15 @@ from collections.abc import Mapping, Sequence
 from statistics import median_high
 
 from tabchameleon.progress import Advance, silent
-from tabchameleon.records import Record
-from tabchameleon.study.profile import Labels, Result
-from tabchameleon.study.sites.assessing import assess
-from tabchameleon.study.sites.drawing import draw, most_labels
-from tabchameleon.study.sites.family import Family, Task
-from tabchameleon.study.sites.loading import blaming
-from tabchameleon.study.sites.methods.baselines import ExtraTrees, Logistic
-from tabchameleon.study.sites.methods.chameleon import ChameleonPlus, SupportOnly
-from tabchameleon.study.sites.methods.method import SiteMethod
-from tabchameleon.study.sites.methods.pooled import Pooled
-from tabchameleon.study.sites.report.outcomes import Outcomes
 from tabchameleon.transfer.settings import TransferSettings
+from tabchameleon.validation.assessing import assess
+from tabchameleon.validation.drawing import draw, most_labels
+from tabchameleon.validation.family import Family, Task, blaming
+from tabchameleon.validation.methods.baselines import ExtraTrees, Logistic
+from tabchameleon.validation.methods.chameleon import ChameleonPlus, SupportOnly
+from tabchameleon.validation.methods.method import SiteMethod
+from tabchameleon.validation.methods.pooled import Pooled
+from tabchameleon.validation.report.outcomes import Outcomes
 
 LADDER = (10, 20, 50, 100, 200, 500, 1000)
 RUNGS = 5
@@ -57,9 +54,9 @@ def leave_each_out(
                 predict = method.predictor(method.combine([learned[source] for source in sources]))
                 for count, seed in itertools.product(counts, range(seeds)):
                     if not method.cannot(family.task, count):
-                        cell: Labels = {"family": family.name, "site": site.name, "method": name}
+                        cell = {"family": family.name, "site": site.name, "method": name}
                         drawn = [draw(site, count, seed)]
                         outcome = assess(predict, site, drawn, seed, family.true_map, sources)
-                        results.append(Result(cell | {"labels": count, "seed": seed}, Record(outcome)))
+                        results.append(outcome | cell | {"labels": count, "seed": seed})
                     advance(method.fit_seconds / work)
     return Outcomes.of(family.task, results, methods, counts)

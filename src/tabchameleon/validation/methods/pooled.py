@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from tabchameleon.records import Array, Record
-from tabchameleon.study.sites.family import Site
-from tabchameleon.study.sites.methods.baselines import answer_of, linear_model
-from tabchameleon.study.sites.methods.encoding import Encoded
-from tabchameleon.study.sites.methods.method import OTHER_LABELS, SiteMethod
-from tabchameleon.study.sites.scoring import Answer, CannotError, Predictor, Question
+from tabchameleon.validation.family import Site
+from tabchameleon.validation.methods.baselines import answer_of, linear_model
+from tabchameleon.validation.methods.encoding import Encoded
+from tabchameleon.validation.methods.method import OTHER_LABELS, SiteMethod
+from tabchameleon.validation.scoring import Answer, CannotError, Predictor, Question
 
 
 class Pooled(SiteMethod):

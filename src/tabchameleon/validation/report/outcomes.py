@@ -2,16 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from tabchameleon.analysis.verdict import listed
-from tabchameleon.study.profile import Result
-from tabchameleon.study.sites.family import Task
-from tabchameleon.study.sites.methods.method import SiteMethod
-from tabchameleon.study.sites.scoring import map_scores
+from tabchameleon.validation.family import Task
+from tabchameleon.validation.methods.method import SiteMethod
+from tabchameleon.validation.scoring import map_scores
 
 SITE = ["family", "site"]
 CELL = [*SITE, "method", "labels", "seed"]
@@ -41,11 +40,16 @@ class Outcomes:
 
     @classmethod
     def of(
-        cls, task: Task, results: Sequence[Result], methods: Mapping[str, SiteMethod], counts: Sequence[int]
+        cls,
+        task: Task,
+        results: Sequence[Mapping[str, Any]],
+        methods: Mapping[str, SiteMethod],
+        counts: Sequence[int],
     ) -> Self:
+        """Each result has the keys of `CELL`, and what `assess` gave."""
         cells, scores, maps, calibration = [], [], [], []
-        for result in results:
-            cell, meta = [result.labels[key] for key in CELL], result.record.meta
+        for meta in results:
+            cell = [meta[key] for key in CELL]
             cells.append([*cell, meta["labelled"], meta.get("cannot")])
             scores += [[*cell, *score] for score in meta["metrics"].items()]
             calibration += [[*cell, number, *sums] for number, sums in enumerate(meta.get("calibration", []))]

@@ -7,10 +7,10 @@ import pandas as pd
 from pydantic import PositiveFloat, PositiveInt
 
 from tabchameleon.records import Array, Record
-from tabchameleon.study.sites.family import Task
-from tabchameleon.study.sites.methods.encoding import Encoded, typed
-from tabchameleon.study.sites.methods.method import SiteMethod
-from tabchameleon.study.sites.scoring import Answer, CannotError, Predictor, Question, in_class_order
+from tabchameleon.validation.family import Task
+from tabchameleon.validation.methods.encoding import Encoded, typed
+from tabchameleon.validation.methods.method import SiteMethod
+from tabchameleon.validation.scoring import Answer, CannotError, Predictor, Question, in_class_order
 
 RIDGE_PENALTIES = np.logspace(-2, 4, 13)
 

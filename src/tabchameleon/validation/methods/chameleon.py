@@ -6,9 +6,11 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, Self
 
 from tabchameleon.records import Record
-from tabchameleon.study.sites.family import Site
-from tabchameleon.study.sites.methods.method import OTHER_LABELS, SiteMethod
-from tabchameleon.study.sites.scoring import (
+from tabchameleon.transfer import constants
+from tabchameleon.transfer.settings import TransferSettings
+from tabchameleon.validation.family import Site
+from tabchameleon.validation.methods.method import OTHER_LABELS, SiteMethod
+from tabchameleon.validation.scoring import (
     INTERVAL_LEVEL,
     Answer,
     CannotError,
@@ -17,8 +19,6 @@ from tabchameleon.study.sites.scoring import (
     Question,
     in_class_order,
 )
-from tabchameleon.transfer import constants
-from tabchameleon.transfer.settings import TransferSettings
 
 if TYPE_CHECKING:  # every stage of every study imports this module, and few need scikit-learn
     from tabchameleon.transfer.prior import Prior

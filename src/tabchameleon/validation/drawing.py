@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tabchameleon.episodes.streams import stream
 from tabchameleon.records import Array
-from tabchameleon.study.sites.family import Site
+from tabchameleon.streams import stream
+from tabchameleon.validation.family import Site
 
 FEWEST_OF_A_CLASS = 3
 MOST_SCORED = 1000

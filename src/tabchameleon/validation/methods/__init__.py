@@ -1,0 +1,1 @@
+"""Chameleon+ and the baselines, as methods that can be scored at a site."""
