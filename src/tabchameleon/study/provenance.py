@@ -103,12 +103,14 @@ def usage(metas: Sequence[Mapping[str, Any]]) -> dict[str, str]:
     used = [meta["usage"] for meta in metas if "usage" in meta]
     engines = {f"{meta['engine']} on {meta['device']}" for meta in metas if {"engine", "device"} <= set(meta)}
     minutes = sum(unit["cpu_seconds"] for unit in used) / 60
-    return {
+    peak = max(unit.get("peak_megabytes", 0) for unit in used)
+    facts = {
         "Engines": ", ".join(sorted(engines)),
         "Processor of the driver": processor(),
         "CPU time": f"{minutes:.1f} minutes in {len(used):,} units of work",
-        "Peak memory of a worker": f"{max(unit['peak_megabytes'] for unit in used):.0f} MB",
+        "Peak memory of a worker": f"{peak:.0f} MB" if peak else "",
     }
+    return {name: text for name, text in facts.items() if text}
 
 
 def parameters(unit: Unit) -> dict[str, str]:

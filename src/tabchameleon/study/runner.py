@@ -1,7 +1,6 @@
 """Finds the units that the store lacks, and has them computed in batches."""
 
 import os
-import resource
 import sys
 import time
 import traceback
@@ -98,6 +97,15 @@ def _one_thread() -> Iterator[None]:
         os.environ.update(before)
 
 
+def _peak_memory() -> dict[str, float]:
+    try:
+        import resource
+    except ModuleNotFoundError:  # on Windows
+        return {}
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return {"peak_megabytes": peak / (2**20 if sys.platform == "darwin" else 2**10)}
+
+
 def run_unit(
     unit: Unit, load: Load, advance: Advance = silent, origin: Mapping[str, str] | None = None
 ) -> Record:
@@ -105,12 +113,11 @@ def run_unit(
     cpu_start, wall_start = time.process_time(), time.monotonic()
     with _one_thread():
         record = unit.compute(load, advance)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
     usage = {
         "cpu_seconds": time.process_time() - cpu_start,
         "wall_seconds": time.monotonic() - wall_start,
         "finished": time.time(),
-        "peak_megabytes": peak,
+        **_peak_memory(),
         **(origin or {}),
     }
     return Record(record.meta | {"usage": usage}, record.arrays)
