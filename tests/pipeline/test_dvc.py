@@ -45,6 +45,7 @@ def test_a_killed_run_resumes_and_a_finished_one_does_nothing(folder, local_resu
         signal_and_see_all_end(pipeline, signal.SIGKILL)
     finished = cells(folder)
     assert finished, (folder / "background.log").read_text()
+    (folder / ".dvc/tmp/rwlock").write_text("")  # as if the kill had come while DVC wrote it
 
     assert "download" not in stages_run(run(folder, "flows.pipeline"))
     assert finished.items() <= cells(folder).items()

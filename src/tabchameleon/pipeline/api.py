@@ -13,6 +13,7 @@ from prefect.settings import get_current_settings
 
 from tabchameleon.pipeline import view
 from tabchameleon.pipeline.dispatch import on_this_machine, placement
+from tabchameleon.pipeline.dvc_state import clear_half_written
 from tabchameleon.pipeline.errors import LAST_ERROR, plain_errors
 from tabchameleon.pipeline.guarded import running
 from tabchameleon.pipeline.local import BatchTask
@@ -97,6 +98,7 @@ def reproduce(profile: str | None, pools: Sequence[str] | None) -> None:
     """Selects the profile and runs `dvc repro`. Its stages become subflows of the current flow run."""
     if profile:
         select_profile(PARAMS, profile)
+    clear_half_written(Path())
     if not Path(".git").exists():  # a source archive
         subprocess.run([sys.executable, "-m", "dvc", "config", "--local", "core.no_scm", "true"], check=True)
     LAST_ERROR.unlink(missing_ok=True)
