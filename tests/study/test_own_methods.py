@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 from tabchameleon import InputError, Method, check_method
-from tabchameleon.methods import code
+from tabchameleon.extension import code
 from tabchameleon.methods.logistic import Logistic
 from tabchameleon.methods.networks import NetworkMethod
 from tabchameleon.methods.registry import METHODS

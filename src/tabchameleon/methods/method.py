@@ -1,21 +1,20 @@
 """The protocol that every method follows."""
 
-import pkgutil
 from abc import abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any, ClassVar, Literal, Self
+from typing import Any, ClassVar, Literal
 
 import numpy as np
-from pydantic import PrivateAttr, SerializerFunctionWrapHandler, computed_field, model_serializer
+from pydantic import SerializerFunctionWrapHandler, model_serializer
 
 from tabchameleon.episodes.bank import BATCH, Episodes
 from tabchameleon.episodes.dataset import Dataset
 from tabchameleon.episodes.sampling import draw_rows, draw_subsets, rows_by_class, width_range
 from tabchameleon.episodes.split import Mode
 from tabchameleon.episodes.streams import stream
+from tabchameleon.extension.revision import Revised
 from tabchameleon.learners.engine import Engine, PretrainSettings
-from tabchameleon.methods.code import Code
 from tabchameleon.models.architecture import NetworkSettings
 from tabchameleon.progress import Advance
 from tabchameleon.records import Array, Record
@@ -121,7 +120,7 @@ class Training:
             )
 
 
-class Method(Settings):
+class Method(Revised):
     """What a study compares. Define `predictor`, and `train` if it learns from the training rows.
 
     Its fields are its settings: `params` and `sweep` set them, and they are part of its cells' keys. Its
@@ -135,57 +134,12 @@ class Method(Settings):
     False
     """
 
-    kind: ClassVar[str]
-    """Names a built-in method in keys, so it outlives a renamed class. Otherwise, the import path."""
-    version: ClassVar[int] = 1
-    """Raise it when the same fields give other results. For the built-in methods, a pinned result insists."""
     role: ClassVar[Literal["candidate", "baseline"]] = "candidate"
     """The report measures gains against the better of the baselines."""
     transductive: ClassVar[bool] = False
     """Whether its prediction for a row depends on the episode's other query rows."""
 
     hardware: Hardware = Hardware(engine="numpy")
-    _code: Code | None = PrivateAttr(default=None)
-
-    def __init_subclass__(cls, **options: Any) -> None:
-        """No two classes share a kind, or one would be given the other's stored results."""
-        super().__init_subclass__(**options)
-        path = f"{cls.__module__}.{cls.__qualname__}"
-        if "kind" not in vars(cls) or not _is_built_in(cls):
-            cls.kind = path
-        if _KINDS.setdefault(cls.kind, path) != path:
-            raise TypeError(f"{path} needs a kind of its own: {cls.kind!r} is that of {_KINDS[cls.kind]}.")
-
-    @computed_field  # type: ignore[prop-decorator]
-    @property
-    def revision(self) -> str:
-        """Which code it is. A user's class also follows the versions of the built-in ones that it extends."""
-        own = type(self)
-        kinds = [own] if _is_built_in(own) else [own, *filter(_is_built_in, self._lineage())]
-        code = [self._code.identity] if self._code else []
-        return " ".join([*(f"{kind.kind}/{kind.version}" for kind in kinds), *code])
-
-    @classmethod
-    def _lineage(cls) -> list[type["Method"]]:
-        return [kind for kind in cls.__mro__ if issubclass(kind, Method) and kind is not Method]
-
-    def with_code(self, code: Code) -> Self:
-        """A copy that is known by a user's code, and takes it along to other processes."""
-        copy: Self = self.model_copy()
-        copy._code = code
-        return copy
-
-    def check_code(self) -> None:
-        """Before any work: that this process has the code that the keys name."""
-        if self._code:
-            self._code.check_installed()
-            self._code.provide()
-
-    def __reduce_ex__(self, protocol: Any) -> Any:
-        if self._code is None:
-            return super().__reduce_ex__(protocol)
-        fields = self.model_dump(mode="json", round_trip=True, by_alias=True)
-        return _unpickled, (self._code, f"{type(self).__module__}:{type(self).__qualname__}", fields)
 
     def aligner_recipe(self, layers: NetworkSettings, pretrain: PretrainSettings) -> AlignerRecipe:
         version = 1 + sum(vars(kind).get("version", 1) - 1 for kind in self._lineage())
@@ -227,16 +181,3 @@ class Method(Settings):
     @abstractmethod
     def predictor(self, context: Context, trained: Record) -> Predictor:
         """A function from episodes to the probabilities [E, N, C] of their query rows."""
-
-
-_KINDS: dict[str, str] = {}
-
-
-def _is_built_in(kind: type) -> bool:
-    return kind.__module__.startswith("tabchameleon.")
-
-
-def _unpickled(code: Code, path: str, fields: dict[str, Any]) -> Method:
-    code.provide()
-    kind: type[Method] = pkgutil.resolve_name(path)
-    return kind.model_validate(fields).with_code(code)

@@ -1,34 +1,17 @@
-"""A user's method or classifier, from its import path."""
+"""What a tabular study gives to a user's method."""
 
-import inspect
 from collections.abc import Mapping
 from typing import Any, get_args
 
-from tabchameleon.errors import InputError
+from tabchameleon.extension.registry import follows
 from tabchameleon.methods.aligned import Aligned
-from tabchameleon.methods.code import Code
 from tabchameleon.methods.method import Method
 from tabchameleon.methods.networks import NetworkMethod
 from tabchameleon.methods.registry import StudySettings
 
 
-def load(path: str) -> tuple[Any, Code]:
-    try:
-        code = Code.find(path)
-        return code.load(), code
-    except Exception as error:  # importing runs the user's code, which may raise anything
-        raise InputError(
-            f"{path!r} cannot be built: {type(error).__name__}: {error}. Check its import path, and that its "
-            "file is in this folder or its package is installed."
-        ) from error
-
-
 def is_method(found: Any) -> bool:
-    if not (isinstance(found, type) and issubclass(found, Method)):
-        return False
-    if inspect.isabstract(found):
-        raise InputError(f"{found.__name__} must define {', '.join(sorted(found.__abstractmethods__))}.")
-    return True
+    return follows(found, Method)
 
 
 def study_fields(kind: type[Method], study: StudySettings) -> Mapping[str, Any]:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic import Field, PositiveFloat, PositiveInt
 
-from tabchameleon.errors import InputError, suggest
+from tabchameleon.extension.registry import Registry
 from tabchameleon.learners.engine import MetaSettings, PretrainSettings
 from tabchameleon.methods.chameleon_plus import ChameleonPlus, SupportOnly
 from tabchameleon.methods.extra_trees import ExtraTrees
@@ -72,27 +72,23 @@ def _target(study: StudySettings, **overrides: Any) -> Method:
     return study.join(JoinedTarget, **overrides)
 
 
-METHODS: dict[str, Callable[[StudySettings], Method]] = {
-    "scratch": StudySettings.scratch,
-    "pad": lambda study: study.network("pad"),
-    "untrained": lambda study: study.network("learned"),
-    "frozen": lambda study: study.network("frozen", pretrained=True),
-    "chameleon": lambda study: study.network("learned", pretrained=True),
-    "chameleon_maml": _maml,
-    "chameleon_protonet": _protonet,
-    "chameleon_st": _target,
-    "chameleon_st_hard": lambda study: _target(study, target_weight=0.0),
-    "oracle": lambda study: study.network("oracle"),
-    "logistic": lambda _: Logistic(),
-    "extra_trees": lambda _: ExtraTrees(),
-    "chameleon_plus": lambda _: ChameleonPlus(),
-    "support_only": lambda _: SupportOnly(),
-}
+METHODS: Registry[Callable[[StudySettings], Method]] = Registry(
+    {
+        "scratch": StudySettings.scratch,
+        "pad": lambda study: study.network("pad"),
+        "untrained": lambda study: study.network("learned"),
+        "frozen": lambda study: study.network("frozen", pretrained=True),
+        "chameleon": lambda study: study.network("learned", pretrained=True),
+        "chameleon_maml": _maml,
+        "chameleon_protonet": _protonet,
+        "chameleon_st": _target,
+        "chameleon_st_hard": lambda study: _target(study, target_weight=0.0),
+        "oracle": lambda study: study.network("oracle"),
+        "logistic": lambda _: Logistic(),
+        "extra_trees": lambda _: ExtraTrees(),
+        "chameleon_plus": lambda _: ChameleonPlus(),
+        "support_only": lambda _: SupportOnly(),
+    }
+)
 """Reports list them in this order, and colour them by their place in it: add new ones at the end."""
-
-
-def check_name(name: str) -> str:
-    """It is a built-in name, or looks like an import path."""
-    if name not in METHODS and "." not in name and ":" not in name:
-        raise InputError(f"There is no method called {name!r}. {suggest(name, METHODS)}")
-    return name
+check_name = METHODS.check_name

@@ -11,7 +11,7 @@ from tabchameleon.validation.drawing import draw, most_labels
 from tabchameleon.validation.family import Family, Task, blaming
 from tabchameleon.validation.methods.baselines import ExtraTrees, Logistic
 from tabchameleon.validation.methods.chameleon import ChameleonPlus, SupportOnly
-from tabchameleon.validation.methods.method import SiteMethod
+from tabchameleon.validation.methods.method import Competitor
 from tabchameleon.validation.methods.pooled import Pooled
 from tabchameleon.validation.report.outcomes import Outcomes
 
@@ -19,7 +19,7 @@ LADDER = (10, 20, 50, 100, 200, 500, 1000)
 RUNGS = 5
 
 
-def compared(task: Task, settings: TransferSettings, summary_only: bool) -> dict[str, SiteMethod]:
+def compared(task: Task, settings: TransferSettings, summary_only: bool) -> dict[str, Competitor]:
     """Chameleon+ as the user would run it, and its rivals, by title."""
     ours = ChameleonPlus(settings=settings, summary_only=summary_only)
     methods = (ours, SupportOnly(settings=settings), Logistic(), ExtraTrees(), Pooled())
@@ -35,7 +35,7 @@ def label_counts(family: Family) -> list[int]:
 
 def leave_each_out(
     family: Family,
-    methods: Mapping[str, SiteMethod],
+    methods: Mapping[str, Competitor],
     counts: Sequence[int],
     seeds: int,
     advance: Advance = silent,

@@ -22,10 +22,10 @@ from tabchameleon.study.units import Data
 from tabchameleon.validation.family import Task, TrueMap, source_names
 from tabchameleon.validation.methods.baselines import ExtraTrees, Logistic, SumOfRanks
 from tabchameleon.validation.methods.chameleon import ChameleonPlus, SupportOnly
-from tabchameleon.validation.methods.method import SiteMethod
+from tabchameleon.validation.methods.method import Competitor
 from tabchameleon.validation.methods.pooled import Pooled
 
-METHODS: dict[str, type[SiteMethod]] = {
+METHODS: dict[str, type[Competitor]] = {
     method.kind: method
     for method in (
         ChameleonPlus,
@@ -60,7 +60,7 @@ class MethodEntry(Settings):
         self.build()
         return self
 
-    def build(self) -> SiteMethod:
+    def build(self) -> Competitor:
         kind = self.method or self.name
         if kind not in METHODS:
             raise ValueError(f"A study on sites has no method called {kind!r}. {suggest(kind, METHODS)}")

@@ -10,7 +10,7 @@ from tabchameleon.study.units import Data, Load, Unit
 from tabchameleon.validation.assessing import assess
 from tabchameleon.validation.drawing import Draw, draws
 from tabchameleon.validation.family import Site
-from tabchameleon.validation.methods.method import SiteMethod
+from tabchameleon.validation.methods.method import Competitor
 from tabchameleon.validation.scoring import CannotError
 
 
@@ -38,7 +38,7 @@ class Learning(Unit):
 
     kind = "site_source"
     source: Data
-    method: SiteMethod
+    method: Competitor
 
     @property
     def cost(self) -> float:
@@ -54,7 +54,7 @@ class Combining(Unit):
 
     kind = "site_prior"
     sources: tuple[Learning, ...]
-    method: SiteMethod
+    method: Competitor
 
     @property
     def cost(self) -> float:
@@ -112,7 +112,7 @@ class MetaTraining(Unit):
 
 
 def prior_of(
-    method: SiteMethod, sources: tuple[Data, ...], shared: SharedColumns, seed: int
+    method: Competitor, sources: tuple[Data, ...], shared: SharedColumns, seed: int
 ) -> Combining | MetaTraining:
     if not isinstance(method, Network):
         return Combining(tuple(Learning(source, method) for source in sources), method)
@@ -127,7 +127,7 @@ class Assessing(Unit):
     kind = "site_cell"
     site: Data
     drawing: Drawing
-    method: SiteMethod
+    method: Competitor
     prior: Combining | MetaTraining | None
     true_map: Data | None
     sources: tuple[str, ...]

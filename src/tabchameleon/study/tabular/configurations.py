@@ -7,17 +7,18 @@ from functools import reduce
 from itertools import filterfalse
 from typing import Any, TypeVar
 
-from pydantic import BaseModel, JsonValue, ValidationError
+from pydantic import BaseModel, JsonValue
 from pydantic_core import to_jsonable_python
 
 from tabchameleon.episodes.split import SplitSettings
 from tabchameleon.errors import InputError, suggest
+from tabchameleon.extension.registry import load
 from tabchameleon.methods import plugins
 from tabchameleon.methods.classifier import Classifier
 from tabchameleon.methods.method import Method
 from tabchameleon.methods.registry import METHODS, JoinedSettings, StudySettings
-from tabchameleon.study.params import explain
-from tabchameleon.study.tabular.variants import SHOTS, Dotted, MethodEntry, Point, dotted, text, variants
+from tabchameleon.study.entries import Dotted, dotted, text, validated
+from tabchameleon.study.tabular.variants import SHOTS, MethodEntry, Point, variants
 
 GROUPS = {"network": "layers", "pretrain": "pretrain", "meta": "meta", "joined": "joined"}
 """A profile's groups of settings, and their names in `StudySettings` and in a method."""
@@ -52,7 +53,7 @@ class Builder:
             filled |= {"joined"} if JoinedSettings.model_fields.keys() & self.kind.model_fields else set()
             reserved = {*GROUPS.values(), *JoinedSettings.model_fields, "alignment"}
         else:
-            found, self.code = plugins.load(entry.target)
+            found, self.code = load(entry.target)
             self.kind = found if entry.classifier is None and plugins.is_method(found) else Classifier
             reserved = filled = set(plugins.study_fields(self.kind, study))
         self.groups = [group for group, name in GROUPS.items() if name in filled]
@@ -90,8 +91,8 @@ class Builder:
         study = self._study(settings)
         own = {key: value for key, value in settings.items() if key.partition(".")[0] in self.own}
         if self.code is None:
-            return _validated(self.kind, dict(METHODS[self.entry.target](study)), own), split
-        method = _validated(self.kind, plugins.study_fields(self.kind, study), own)
+            return validated(self.kind, dict(METHODS[self.entry.target](study)), own), split
+        method = validated(self.kind, plugins.study_fields(self.kind, study), own)
         return method.with_code(self.code), split
 
     def values(self, swept: Dotted, keys: Sequence[str]) -> Dotted:
@@ -182,23 +183,4 @@ def _changed(group: Model, settings: Dotted, name: str) -> Model:
             f"{name} is a group of settings. Choose from: {', '.join(type(group).model_fields)}."
         )
     own = {key.removeprefix(f"{name}."): v for key, v in settings.items() if key.startswith(f"{name}.")}
-    return _validated(type(group), dict(group), own, f"{name}.")
-
-
-def _validated(kind: type[Model], given: Mapping[str, Any], changes: Dotted, prefix: str = "") -> Model:
-    """A nested setting changes that one alone, and leaves the rest of its group as it is."""
-    fields = dict(given)
-    for key, value in changes.items():
-        *groups, last = key.split(".")
-        if groups and (field := kind.model_fields.get(groups[0])) and not field.is_required():
-            fields.setdefault(groups[0], field.get_default(call_default_factory=True))
-        place = fields
-        for group in groups:
-            members = place.get(group)
-            place[group] = dict(members) if isinstance(members, BaseModel | dict) else {}
-            place = place[group]
-        place[last] = value
-    try:
-        return kind.model_validate(fields)
-    except ValidationError as error:
-        raise InputError(explain(error, kind, prefix)) from None
+    return validated(type(group), dict(group), own, f"{name}.")

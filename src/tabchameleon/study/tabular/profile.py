@@ -20,6 +20,7 @@ from tabchameleon.methods.method import Hardware, Shape
 from tabchameleon.methods.registry import JoinedSettings, StudySettings
 from tabchameleon.models.architecture import NetworkSettings
 from tabchameleon.records import Record
+from tabchameleon.study.entries import Sweep
 from tabchameleon.study.profile import Cell, Labels, Plan, Profile, Result
 from tabchameleon.study.runner import with_needs
 from tabchameleon.study.tabular.cells import Scoring, scoring
@@ -28,7 +29,7 @@ from tabchameleon.study.tabular.following import Following
 from tabchameleon.study.tabular.preparation import Embedding, Pretraining, Splitting
 from tabchameleon.study.tabular.sources import Entry, Source
 from tabchameleon.study.tabular.tuning import Tuning
-from tabchameleon.study.tabular.variants import MethodEntry, Sweep
+from tabchameleon.study.tabular.variants import MethodEntry
 from tabchameleon.study.units import Data, Unit
 
 

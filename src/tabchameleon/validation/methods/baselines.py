@@ -9,7 +9,7 @@ from pydantic import PositiveFloat, PositiveInt
 from tabchameleon.records import Array, Record
 from tabchameleon.validation.family import Task
 from tabchameleon.validation.methods.encoding import Encoded, typed
-from tabchameleon.validation.methods.method import SiteMethod
+from tabchameleon.validation.methods.method import Competitor
 from tabchameleon.validation.scoring import Answer, CannotError, Predictor, Question, in_class_order
 
 RIDGE_PENALTIES = np.logspace(-2, 4, 13)
@@ -33,7 +33,7 @@ def _on_labelled_rows(model: Any, question: Question) -> Answer:
     return answer_of(model.fit(labelled, question.target), unlabelled, question)
 
 
-class Logistic(SiteMethod):
+class Logistic(Competitor):
     """For a quantity, ridge takes its place."""
 
     kind = "logistic"
@@ -46,7 +46,7 @@ class Logistic(SiteMethod):
         return lambda question: _on_labelled_rows(linear_model(question.task, self.C), question)
 
 
-class ExtraTrees(SiteMethod):
+class ExtraTrees(Competitor):
     kind = "extra_trees"
     fit_seconds = 0.15
     trees: PositiveInt = 100
@@ -61,7 +61,7 @@ class ExtraTrees(SiteMethod):
         return predict
 
 
-class SumOfRanks(SiteMethod):
+class SumOfRanks(Competitor):
     """A control that learns nothing: the larger a row's numbers, the likelier the positive class.
 
     Where it does as well as transfer, as on code metrics that all grow with size, transfer has shown nothing.

@@ -9,7 +9,7 @@ from tabchameleon.records import Record
 from tabchameleon.transfer import constants
 from tabchameleon.transfer.settings import TransferSettings
 from tabchameleon.validation.family import Site
-from tabchameleon.validation.methods.method import OTHER_LABELS, SiteMethod
+from tabchameleon.validation.methods.method import OTHER_LABELS, Competitor
 from tabchameleon.validation.scoring import (
     INTERVAL_LEVEL,
     Answer,
@@ -24,7 +24,7 @@ if TYPE_CHECKING:  # every stage of every study imports this module, and few nee
     from tabchameleon.transfer.prior import Prior
 
 
-class SupportOnly(SiteMethod):
+class SupportOnly(Competitor):
     """The estimator without a prior. What `chameleon_plus` gains over it is owed to transfer."""
 
     kind = "support_only"
@@ -32,9 +32,8 @@ class SupportOnly(SiteMethod):
     fit_seconds = 0.1
     settings: TransferSettings = TransferSettings()
 
-    @property
-    def revision(self) -> str:
-        return f"{super().revision}+{constants.digest()}"
+    def _fitted_part(self) -> str:
+        return f"+{constants.digest()}"
 
     def without(self, family: str) -> Self:
         if family not in constants.held_out_families():

@@ -2,12 +2,10 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
-from pydantic import SerializerFunctionWrapHandler, model_serializer
-
+from tabchameleon.extension.revision import Revised
 from tabchameleon.records import Record
-from tabchameleon.settings import Settings
 from tabchameleon.validation.family import Site, Task
 from tabchameleon.validation.scoring import Predictor
 
@@ -15,25 +13,13 @@ NEEDS_LABELS = "labelled rows are needed"
 OTHER_LABELS = "the site's labels are not spelt like the sources'"
 
 
-class SiteMethod(Settings):
+class Competitor(Revised):
     """Its fields are its settings. With its `revision`, they make the key of its results."""
 
-    kind: ClassVar[str]
-    version: ClassVar[int] = 1
-    """Raise it when the same settings give another result."""
     transfers: ClassVar[bool] = False
     """Whether it learns from the sources."""
     fit_seconds: ClassVar[float] = 0.05
     """A guess at the CPU time of one draw, for batching."""
-
-    @model_serializer(mode="wrap")
-    def _identity(self, fields: SerializerFunctionWrapHandler) -> dict[str, Any]:
-        return {"revision": self.revision, **fields(self)}
-
-    @property
-    def revision(self) -> str:
-        """All that decides its results, besides its fields."""
-        return f"{self.kind}/{self.version}"
 
     def title(self, task: Task) -> str:
         """Its name in the results."""

@@ -8,11 +8,11 @@ from tabchameleon.records import Array, Record
 from tabchameleon.validation.family import Site
 from tabchameleon.validation.methods.baselines import answer_of, linear_model
 from tabchameleon.validation.methods.encoding import Encoded
-from tabchameleon.validation.methods.method import OTHER_LABELS, SiteMethod
+from tabchameleon.validation.methods.method import OTHER_LABELS, Competitor
 from tabchameleon.validation.scoring import Answer, CannotError, Predictor, Question
 
 
-class Pooled(SiteMethod):
+class Pooled(Competitor):
     """One logistic or ridge regression on the sources' rows and the site's labelled rows.
 
     Columns and quantities are standardised within each site, and each site has its own intercept. A source

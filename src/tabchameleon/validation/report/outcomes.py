@@ -9,7 +9,7 @@ import pandas as pd
 
 from tabchameleon.analysis.verdict import listed
 from tabchameleon.validation.family import Task
-from tabchameleon.validation.methods.method import SiteMethod
+from tabchameleon.validation.methods.method import Competitor
 from tabchameleon.validation.scoring import map_scores
 
 SITE = ["family", "site"]
@@ -31,7 +31,7 @@ class Outcomes:
     """Each frame has the columns of `CELL`, and those named beside it."""
 
     task: Task
-    methods: Mapping[str, SiteMethod]  # by title; the first that transfers is the one whose gains are shown
+    methods: Mapping[str, Competitor]  # by title; the first that transfers is the one whose gains are shown
     counts: list[int]  # of labels
     cells: pd.DataFrame  # labelled: the rows that the site could give; cannot: why not, if not
     scores: pd.DataFrame  # metric, value
@@ -43,7 +43,7 @@ class Outcomes:
         cls,
         task: Task,
         results: Sequence[Mapping[str, Any]],
-        methods: Mapping[str, SiteMethod],
+        methods: Mapping[str, Competitor],
         counts: Sequence[int],
     ) -> Self:
         """Each result has the keys of `CELL`, and what `assess` gave."""

@@ -22,7 +22,7 @@ from tabchameleon.settings import Settings
 from tabchameleon.streams import stream
 from tabchameleon.study.sites.methods.sources import SharedColumns, Sources, as_numbers
 from tabchameleon.validation.family import Site, Task
-from tabchameleon.validation.methods.method import OTHER_LABELS, SiteMethod
+from tabchameleon.validation.methods.method import OTHER_LABELS, Competitor
 from tabchameleon.validation.scoring import Answer, CannotError, Match, Predictor, Question
 
 
@@ -72,7 +72,7 @@ class AlignerRecipe(Inputs):
         return Record({"features": features, "width": net.features}, {"aligner": weights})
 
 
-class Network(Inputs, SiteMethod):
+class Network(Inputs, Competitor):
     """Unlike other methods it learns from all the sources at once, and anew for each seed."""
 
     transfers = True
