@@ -23,7 +23,8 @@ def evaluate(
     ] = "no_split",
     seed: Annotated[int, typer.Option(min=0, max=LIMITS["seeds"])] = 0,
     engine: Annotated[
-        Literal["auto", "torch", "fused"], typer.Option(help="auto: fused, or torch on a GPU.")
+        Literal["auto", "torch", "fused"],
+        typer.Option(help="auto: fused. torch takes a GPU if there is one."),
     ] = "auto",
     meta_steps: Annotated[int, typer.Option(min=0, max=LIMITS["steps"])] = 20_000,
     pretrain_epochs: Annotated[int, typer.Option(min=0, max=LIMITS["epochs"])] = 4000,

@@ -9,7 +9,7 @@ from torch.nn import functional
 from tabchameleon.learners.adam import Adam
 from tabchameleon.learners.engine import MetaSettings
 from tabchameleon.models.architecture import Architecture
-from tabchameleon.models.chameleon import classify, position_logits, unpack
+from tabchameleon.models.chameleon import aligner_logits, classify, unpack
 
 Loss = Callable[[Tensor], Tensor]
 """Weights [B, size] -> the sum of the B episodes' losses, so that each episode gets its own gradient."""
@@ -39,7 +39,7 @@ def reptile(weights: Tensor, meta_batches: Iterable[Loss], adam: Adam, settings:
 
 def reordering_loss(net: Architecture, block: Tensor, positions: Tensor, weights: Tensor) -> Tensor:
     """Cross-entropy of the true `positions` [F] of the columns of `block` [N, F]."""
-    logits = position_logits(unpack(weights[None], net.aligner_shapes), block[None])[0]
+    logits = aligner_logits(net, unpack(weights[None], net.aligner_shapes), block[None])[0]
     return functional.cross_entropy(logits, positions)
 
 

@@ -43,10 +43,10 @@ class Aligned(Method):
 
     @property
     def runs_on(self) -> Hardware:
-        return Hardware(engine="torch")
+        return Hardware(engine="torch", device=self.hardware.device if self.uses_gpu else "cpu")
 
     @property
-    def aligner(self) -> AlignerRecipe:
+    def pretrained_aligner(self) -> AlignerRecipe:
         return self.aligner_recipe(self.layers, self.pretrain)
 
     def train(self, context: Context, training: Training) -> Record:
@@ -61,12 +61,19 @@ class Aligned(Method):
         from tabchameleon.models.chameleon import align, unpack
 
         net = Architecture(rows.shape[1], context.features, len(context.classes), "frozen", self.layers)
-        weights = unpack(torch.tensor(aligner).expand(len(rows), -1), net.aligner_shapes)
-        return align(net, weights, torch.tensor(np.nan_to_num(rows)), None)
+        weights = unpack(
+            torch.tensor(aligner, device=context.device).expand(len(rows), -1), net.aligner_shapes
+        )
+        return align(net, weights, torch.tensor(np.nan_to_num(rows), device=context.device), None)
 
 
 def reptile(
-    weights: Array, loss: EpisodeLoss, batches: Iterator[tuple[Episodes, Array]], meta: MetaSettings
+    weights: Array,
+    loss: EpisodeLoss,
+    batches: Iterator[tuple[Episodes, Array]],
+    meta: MetaSettings,
+    *,
+    device: str = "cpu",
 ) -> Array:
     """Meta-trains the flat `weights` [size] on `meta.steps` batches of `meta.batch` episodes.
 
@@ -82,12 +89,15 @@ def reptile(
     from tabchameleon.learners import reptile as algorithms
     from tabchameleon.learners.adam import Adam
 
-    adam = Adam(meta.inner_rate, torch.zeros(2, meta.batch, len(weights)))
+    adam = Adam(meta.inner_rate, torch.zeros(2, meta.batch, len(weights), device=device))
     losses = (partial(loss, episodes) for episodes, _ in islice(batches, meta.steps))
-    return algorithms.reptile(torch.tensor(weights, dtype=torch.float32), losses, adam, meta).numpy()
+    start = torch.tensor(weights, dtype=torch.float32, device=device)
+    return algorithms.reptile(start, losses, adam, meta).cpu().numpy()
 
 
-def adapt(weights: Array, loss: EpisodeLoss, episodes: Episodes, meta: MetaSettings) -> "Tensor":
+def adapt(
+    weights: Array, loss: EpisodeLoss, episodes: Episodes, meta: MetaSettings, *, device: str = "cpu"
+) -> "Tensor":
     """Each episode's own weights [E, size], after `meta.inner_steps` of a fresh Adam from `weights`.
 
     >>> rows = np.array([[[1]], [[-1]]], np.float32)  # two episodes of one cell
@@ -103,6 +113,6 @@ def adapt(weights: Array, loss: EpisodeLoss, episodes: Episodes, meta: MetaSetti
     from tabchameleon.learners import reptile as algorithms
     from tabchameleon.learners.adam import Adam
 
-    start = torch.tensor(weights, dtype=torch.float32).repeat(len(episodes.support), 1)
-    adam = Adam(meta.inner_rate, torch.zeros(2, *start.shape))
+    start = torch.tensor(weights, dtype=torch.float32, device=device).repeat(len(episodes.support), 1)
+    adam = Adam(meta.inner_rate, start.new_zeros(2, *start.shape))
     return algorithms.adapt(start, partial(loss, episodes), adam, meta.inner_steps)

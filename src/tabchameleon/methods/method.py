@@ -1,11 +1,13 @@
 """The protocol that every method follows."""
 
+import inspect
 from abc import abstractmethod
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, ClassVar, Literal
 
 import numpy as np
+from numpy.typing import ArrayLike
 from pydantic import SerializerFunctionWrapHandler, model_serializer
 
 from tabchameleon.episodes.bank import BATCH, Episodes
@@ -14,7 +16,10 @@ from tabchameleon.episodes.sampling import draw_rows, draw_subsets, rows_by_clas
 from tabchameleon.episodes.split import Mode
 from tabchameleon.episodes.streams import stream
 from tabchameleon.extension.revision import Revised
+from tabchameleon.errors import InputError
 from tabchameleon.learners.engine import Engine, PretrainSettings
+from tabchameleon.methods.aligner_module import AlignerModule
+from tabchameleon.methods.logbook import Logbook
 from tabchameleon.models.architecture import NetworkSettings
 from tabchameleon.progress import Advance
 from tabchameleon.records import Array, Record
@@ -38,7 +43,7 @@ def one_by_one(predict: Callable[[Array, Array, Array, Array], Array]) -> Predic
 
 
 class Hardware(Settings):
-    engine: Literal["fused", "torch", "numpy"]
+    engine: Literal["fused", "torch", "numpy", "own code"]
     device: str = "cpu"
 
     def start(self) -> Engine:
@@ -59,11 +64,13 @@ class AlignerRecipe(Settings):
     hardware: Hardware
     version: int = 1
     """The method's, since what changed in it may be the aligner."""
+    module: AlignerModule | None = None
+    """In the place of the paper's."""
 
     @model_serializer(mode="wrap")
-    def _without_first_version(self, dump: SerializerFunctionWrapHandler) -> Any:
-        """Aligners were stored before recipes had a version, and keep their keys."""
-        return {key: value for key, value in dump(self).items() if (key, value) != ("version", 1)}
+    def _without_later_defaults(self, dump: SerializerFunctionWrapHandler) -> Any:
+        """Aligners were stored before recipes had a version or a module, and keep their keys."""
+        return dict(item for item in dump(self).items() if item not in (("version", 1), ("module", None)))
 
 
 class Shape(Settings):
@@ -83,6 +90,7 @@ class Context:
     features: int  # K
     held_back: int  # for the oracle they follow the K training features
     classes: tuple[str, ...]  # as the test table spells them
+    device: str = "cpu"  # for torch; `cuda` only if the method asks for a GPU, and the study has one
 
 
 @dataclass(frozen=True)
@@ -99,6 +107,22 @@ class Training:
     aligner: Array | None  # pretrained weights, if the method has a recipe
     watch: Callable[[Checkpoint], None]  # draws the curves, and tells the method nothing
     advance: Advance
+    logbook: Logbook = field(default_factory=Logbook)
+    watched: bool = True  # whether `watch` has episodes to score
+
+    def checkpoint(self, step: int, predictor: Predictor) -> None:
+        """Scores the predictor on test episodes, as a point of the learning curve. It tells nothing back."""
+        if not self.watched:
+            raise InputError("A method that calls `training.checkpoint` must declare `has_curve = True`.")
+        self.watch(Checkpoint(int(step), int(step), predictor, None))
+
+    def log(self, name: str, value: float, step: int | None = None) -> None:
+        """A metric of the method's own for the report and MLflow, or with `step` a point of its curve."""
+        self.logbook.add(name, value, step)
+
+    def log_map(self, name: str, matrix: ArrayLike) -> None:
+        """A matrix, which the report draws as a heat map."""
+        self.logbook.add_map(name, matrix)
 
     def draws(self, context: Context, size: int) -> Iterator[tuple[Array, Array]]:
         """Without end: the support and query rows [2, size, N] and the columns [size, F] of episodes."""
@@ -138,15 +162,30 @@ class Method(Revised):
     """The report measures gains against the better of the baselines."""
     transductive: ClassVar[bool] = False
     """Whether its prediction for a row depends on the episode's other query rows."""
+    has_curve: ClassVar[bool] = False
+    """Whether `train` calls `training.checkpoint`."""
+    uses_gpu: ClassVar[bool] = False
+    """Asks for a GPU. If the study has one, `context.device` is `cuda`, and the work is routed there."""
 
     hardware: Hardware = Hardware(engine="numpy")
 
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        for name, member in vars(cls).items():
+            ours = inspect.getattr_static(Method, name, None)
+            if inspect.isfunction(member) and isinstance(ours, property):
+                raise InputError(f"{cls.kind} defines `{name}`, a name that `Method` itself uses. Rename it.")
+
     def aligner_recipe(self, layers: NetworkSettings, pretrain: PretrainSettings) -> AlignerRecipe:
         version = 1 + sum(vars(kind).get("version", 1) - 1 for kind in self._lineage())
-        return AlignerRecipe(layers=layers, pretrain=pretrain, hardware=self.hardware, version=version)
+        # The fused engine runs on the CPU, also for a method that goes on to use a GPU.
+        hardware = Hardware(engine="fused") if self.hardware.engine == "fused" else self.hardware
+        return AlignerRecipe(layers=layers, pretrain=pretrain, hardware=hardware, version=version)
 
     @property
     def runs_on(self) -> Hardware:
+        if self.hardware.engine == "numpy" and not type(self).__module__.startswith("tabchameleon."):
+            return Hardware(engine="own code", device=self.hardware.device)
         return self.hardware
 
     @property
@@ -155,16 +194,11 @@ class Method(Revised):
         return type(self).train is not Method.train
 
     @property
-    def has_curve(self) -> bool:
-        """Whether `train` calls `watch`."""
-        return False
-
-    @property
     def sees_columns(self) -> bool:
         return False
 
     @property
-    def aligner(self) -> AlignerRecipe | None:
+    def pretrained_aligner(self) -> AlignerRecipe | None:
         return None
 
     def training_seconds(self, shape: Shape) -> float:
@@ -181,3 +215,10 @@ class Method(Revised):
     @abstractmethod
     def predictor(self, context: Context, trained: Record) -> Predictor:
         """A function from episodes to the probabilities [E, N, C] of their query rows."""
+
+    def position_scorer(self, context: Context, trained: Record) -> Callable[[Array], Array] | None:
+        """If it aligns columns: a function from rows [E, N, F] to each column's scores [E, F, K].
+
+        The study then reports how often a column's best score is at its true position.
+        """
+        return None

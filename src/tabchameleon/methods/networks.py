@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from typing import ClassVar
 
 import numpy as np
 
@@ -10,7 +11,8 @@ from tabchameleon.episodes.bank import Episodes
 from tabchameleon.episodes.streams import stream
 from tabchameleon.learners.engine import Engine, MetaSettings, MetaState, PretrainSettings
 from tabchameleon.methods.method import AlignerRecipe, Checkpoint, Context, Method, Predictor, Shape, Training
-from tabchameleon.models.architecture import Alignment, Architecture, NetworkSettings, initial_weights, named
+from tabchameleon.models.architecture import Alignment, Architecture, NetworkSettings, initial_weights
+from tabchameleon.models.shift import position_scores
 from tabchameleon.records import Array, Record
 
 CHECKPOINTS = 8
@@ -23,6 +25,7 @@ Trainer = Callable[[MetaState, int], MetaState]
 class NetworkMethod(Method):
     kind = "network"
     transductive = True  # the aligner and batch norm read all query rows
+    has_curve: ClassVar[bool] = True
 
     alignment: Alignment = "learned"
     layers: NetworkSettings
@@ -30,15 +33,11 @@ class NetworkMethod(Method):
     pretrain: PretrainSettings | None = None
 
     @property
-    def has_curve(self) -> bool:
-        return self.learns
-
-    @property
     def sees_columns(self) -> bool:
         return self.alignment == "oracle"
 
     @property
-    def aligner(self) -> AlignerRecipe | None:
+    def pretrained_aligner(self) -> AlignerRecipe | None:
         if self.pretrain is None:
             return None
         return self.aligner_recipe(self.layers, self.pretrain)
@@ -57,7 +56,7 @@ class NetworkMethod(Method):
 
     def train(self, context: Context, training: Training) -> Record:
         net, engine = self.architecture(context), self.hardware.start()
-        weights = initial_weights(net.shapes, stream(context.seed, context.mode, "weights"))
+        weights = net.draw_weights(stream(context.seed, context.mode, "weights"))
         if training.aligner is not None:
             weights[: net.aligner_size] = training.aligner
         state = MetaState.start(weights, self.meta.batch)
@@ -75,7 +74,7 @@ class NetworkMethod(Method):
                 )
             after = partial(self._predictor, engine, net, state)
             training.watch(Checkpoint(step, self.meta.steps, after(self.meta.inner_steps), after))
-        arrays = {f"weights/{name}": part for name, part in named(state.weights, net.shapes).items()}
+        arrays = {f"weights/{name}": part for name, part in net.to_arrays(state.weights).items()}
         return Record({"updates": state.updates}, arrays | {"moments": state.moments})
 
     def trainer(self, context: Context, training: Training, engine: Engine) -> Trainer:
@@ -107,15 +106,26 @@ class NetworkMethod(Method):
 
     def predictor(self, context: Context, trained: Record) -> Predictor:
         net = self.architecture(context)
-        weights = np.concatenate([trained.arrays[f"weights/{name}"] for name in net.shapes], axis=None)
-        state = MetaState(weights, trained.arrays["moments"], trained.meta["updates"])
+        state = MetaState(_weights(net, trained), trained.arrays["moments"], trained.meta["updates"])
         return self._predictor(self.hardware.start(), net, state, self.meta.inner_steps)
+
+    def position_scorer(self, context: Context, trained: Record) -> Callable[[Array], Array] | None:
+        if self.alignment not in ("learned", "frozen"):
+            return None
+        net = self.architecture(context)
+        aligner = _weights(net, trained)[: net.aligner_size]
+        return lambda rows: position_scores(net, aligner, np.nan_to_num(rows), context.device)
+
+
+def _weights(net: Architecture, trained: Record) -> Array:
+    return net.from_arrays({name: trained.arrays[f"weights/{name}"] for name in net.shapes})
 
 
 class Scratch(NetworkMethod):
     """Fresh weights and a fresh optimiser for every episode."""
 
     kind = "scratch"
+    has_curve = False
 
     @property
     def learns(self) -> bool:

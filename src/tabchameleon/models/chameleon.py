@@ -19,7 +19,9 @@ Weights = Mapping[str, Tensor]
 def unpack(flat: Tensor, shapes: Shapes) -> Weights:
     """Named views [B, rows, columns] of `flat` [B, size]."""
     parts = flat.split([math.prod(shape) for shape in shapes.values()], dim=1)
-    return {name: part.unflatten(1, shape) for (name, shape), part in zip(shapes.items(), parts, strict=True)}
+    return {
+        name: part.view(len(flat), *shape) for (name, shape), part in zip(shapes.items(), parts, strict=True)
+    }
 
 
 def _dense(weights: Weights, layer: str, x: Tensor) -> Tensor:
@@ -33,6 +35,15 @@ def position_logits(weights: Weights, x: Tensor) -> Tensor:
     return _dense(weights, "aligner3", hidden)
 
 
+def aligner_logits(net: Architecture, weights: Weights, x: Tensor) -> Tensor:
+    """`position_logits`, or those of the module that stands in for it."""
+    if net.module is None:
+        return position_logits(weights, x)
+    learning = net.alignment != "frozen" and any(weight.requires_grad for weight in weights.values())
+    logits: Tensor = net.module.position_logits(weights, x, learning)
+    return logits
+
+
 def align(net: Architecture, weights: Weights, x: Tensor, columns: Tensor | None) -> Tensor:
     """x [B, N, F] -> [B, N, K]. Only the oracle reads `columns` [B, F], the true positions."""
     if net.alignment == "pad":
@@ -40,7 +51,7 @@ def align(net: Architecture, weights: Weights, x: Tensor, columns: Tensor | None
     if net.alignment == "oracle":
         assert columns is not None
         return x @ functional.one_hot(columns, net.features).to(x.dtype)
-    shift = position_logits(weights, x).softmax(dim=2)
+    shift = aligner_logits(net, weights, x).softmax(dim=2)
     return x @ (shift.detach() if net.alignment == "frozen" else shift)
 
 

@@ -11,6 +11,8 @@ from tabchameleon.settings import Settings
 from tabchameleon.study.units import Data, Unit
 
 Labels = dict[str, str | int | float]
+OWN, OWN_MAPS = "own/", "own_maps/"
+"""Before the names of the curves and diagnostics, and of the arrays, that a user's method has logged."""
 
 
 @dataclass(frozen=True)
@@ -18,7 +20,8 @@ class Cell:
     """One reported result, and one MLflow run.
 
     Its unit's record has, in `meta`: `metrics` (name -> number), and optionally `curves` (name -> list of
-    [step, value]), `engine` and `device`. Arrays named `weights/...` are logged as the run's weights.
+    [step, value]), `diagnostics` (name -> a number that ranks nothing), `engine` and `device`. Arrays
+    named `weights/...` are logged as the run's weights.
     """
 
     labels: Labels  # with at least `method` and `seed`; not part of the unit's key

@@ -10,15 +10,20 @@ from tabchameleon.episodes.bank import BankSettings, Episodes, TaskBank
 from tabchameleon.episodes.distortion import distort
 from tabchameleon.episodes.streams import stream
 from tabchameleon.errors import InputError
+from tabchameleon.methods.logbook import Logbook
 from tabchameleon.methods.method import Checkpoint, Method, Training
 from tabchameleon.methods.scoring import score
+from tabchameleon.models.shift import position_scores
 from tabchameleon.progress import Advance
 from tabchameleon.records import Array, Record
+from tabchameleon.study.profile import OWN, OWN_MAPS
+from tabchameleon.study.tabular.alignment import alignment_accuracy
 from tabchameleon.study.tabular.preparation import Banking, OnSplit, Pretraining, Problem, Splitting
 from tabchameleon.study.units import Load
 
 CURVE_EPISODES = 160
 INNER_CURVE_STEPS = (0, 1, 3, 10, 30, 100)
+OWN_METRICS = f"{OWN}metrics"
 
 
 def is_snapshot(checkpoint: Checkpoint) -> bool:
@@ -32,11 +37,12 @@ class _WithMethod(OnSplit):
 
     @property
     def gpu(self) -> bool:
-        return self.method.hardware.engine != "numpy"
+        return self.method.runs_on.device != "cpu"
 
     def problem(self, load: Load) -> Problem:
         self.method.check_code()
-        return super().problem(load)
+        problem = super().problem(load)
+        return replace(problem, context=replace(problem.context, device=self.method.runs_on.device))
 
     def batches(self, problem: Problem, bank: Record) -> Iterator[tuple[Episodes, Array]]:
         for episodes, labels in TaskBank.from_record(bank).batches(problem.test, self.method.sees_columns):
@@ -74,16 +80,19 @@ class MetaTraining(_WithMethod):
                 curves[f"inner_loss_from_{step}"] = inner
 
         pretrained = load(self.aligner) if self.aligner else Record()
-        training = Training(problem.training, pretrained.arrays.get("aligner"), watch, advance)
+        training = Training(
+            problem.training, pretrained.arrays.get("aligner"), watch, advance, watched=bool(watched)
+        )
         record = self.method.train(problem.context, training)
-        return _storable(record, curves)
+        return _with_logbook(_storable(record, curves), training.logbook)
 
 
 @dataclass(frozen=True)
 class Scoring(_WithMethod):
     """A cell. Its record has all that the report and MLflow show of it.
 
-    The arrays `episodes/accuracy` and `episodes/loss` are absent from cells that version 0.1 stored.
+    The arrays `episodes/accuracy` and `episodes/loss` are absent from cells that version 0.1 stored, and
+    `diagnostics` also from those of 0.2.
     """
 
     kind = "cell"
@@ -111,10 +120,39 @@ class Scoring(_WithMethod):
         }
         arrays = {name: array for name, array in trained.arrays.items() if name.startswith("weights/")}
         arrays |= {f"episodes/{name}": values for name, values in scores.episodes.items()}
+        arrays |= {name: array for name, array in trained.arrays.items() if name.startswith(OWN_MAPS)}
         if self.aligner:
             pretrained = load(self.aligner)
             meta["features"], arrays["heat_map"] = pretrained.meta["features"], pretrained.arrays["heat_map"]
+        if diagnostics := self._alignment(problem, trained, load) | trained.meta.get(OWN_METRICS, {}):
+            meta["diagnostics"] = diagnostics
         return Record(meta, arrays)
+
+    def _alignment(self, problem: Problem, trained: Record, load: Load) -> dict[str, float]:
+        """Of the weights that a test episode starts from, and of those after reordering training alone."""
+        context = problem.context
+        if context.mode == "cross":  # no column of another table has a true position
+            return {}
+        scorers = {"alignment_accuracy": self.method.position_scorer(context, trained)}
+        if self.aligner:
+            net, weights = self.aligner.architecture(context), load(self.aligner).arrays["aligner"]
+            scorers["pretrained_alignment_accuracy"] = lambda rows: position_scores(
+                net, weights, np.nan_to_num(rows), context.device
+            )
+        if not any(scorers.values()):
+            return {}
+        bank = TaskBank.from_record(load(self.bank))
+
+        def batches() -> Iterator[tuple[Array, Array]]:
+            rng = stream(self.split.seed, self.split.mode, "distortion")
+            for episodes, _ in bank.batches(problem.test, reveal_columns=True):
+                rows = (distort(episodes, rng) if self.distort else episodes).support
+                yield rows, problem.positions[episodes.columns]
+
+        found = {
+            name: alignment_accuracy(of, batches(), context.features) for name, of in scorers.items() if of
+        }
+        return found | {"alignment_by_chance": 1 / context.features}
 
 
 def scoring(
@@ -125,12 +163,20 @@ def scoring(
     curve_episodes: int = CURVE_EPISODES,
 ) -> Scoring:
     """A cell, with the units that its method needs."""
-    aligner = Pretraining(split, method.aligner) if method.aligner else None
+    aligner = Pretraining(split, recipe) if (recipe := method.pretrained_aligner) else None
     watched = (
         Banking(split, bank.model_copy(update={"episodes": curve_episodes})) if method.has_curve else None
     )
     trained = MetaTraining(split, method, aligner, watched) if method.learns else None
     return Scoring(split, method, trained, aligner, Banking(split, bank), distort)
+
+
+def _with_logbook(trained: Record, logbook: Logbook) -> Record:
+    curves = {OWN + name: sorted(map(list, points.items())) for name, points in logbook.curves.items()}
+    meta = trained.meta | {"curves": trained.meta["curves"] | curves}
+    if logbook.metrics:
+        meta[OWN_METRICS] = {OWN + name: value for name, value in logbook.metrics.items()}
+    return Record(meta, trained.arrays | {OWN_MAPS + name: matrix for name, matrix in logbook.maps.items()})
 
 
 def _storable(record: object, curves: object) -> Record:

@@ -19,7 +19,7 @@ from tabchameleon.methods.scoring import checked
 from tabchameleon.models.architecture import NetworkSettings
 from tabchameleon.records import Array, Record
 from tabchameleon.study.runner import run_unit
-from tabchameleon.study.tabular.cells import scoring
+from tabchameleon.study.tabular.cells import OWN_METRICS, scoring
 from tabchameleon.study.tabular.configurations import configure
 from tabchameleon.study.tabular.preparation import Splitting
 from tabchameleon.study.tabular.variants import MethodEntry
@@ -57,7 +57,10 @@ def check_method(method: Method | type[Method] | str, **params: Any) -> None:
     expected = trial.predict(clean, first, second)
 
     def is_unchanged(trained: Record) -> bool:
-        learned = (replace(record, meta=record.meta | {"curves": None}) for record in (clean, trained))
+        learned = (
+            replace(record, meta=record.meta | {"curves": None, OWN_METRICS: None})
+            for record in (clean, trained)
+        )
         same = len({record.digest() for record in learned}) == 1
         return same and np.array_equal(trial.predict(trained, first, second), expected)
 

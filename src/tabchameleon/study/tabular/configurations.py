@@ -14,14 +14,17 @@ from tabchameleon.episodes.split import SplitSettings
 from tabchameleon.errors import InputError, suggest
 from tabchameleon.extension.registry import load
 from tabchameleon.methods import plugins
+from tabchameleon.methods.aligner_module import AlignerModule
 from tabchameleon.methods.classifier import Classifier
 from tabchameleon.methods.method import Method
+from tabchameleon.methods.own_aligner import OwnAligner, has_aligner
 from tabchameleon.methods.registry import METHODS, JoinedSettings, StudySettings
 from tabchameleon.study.entries import Dotted, dotted, text, validated
 from tabchameleon.study.tabular.variants import SHOTS, MethodEntry, Point, variants
 
 GROUPS = {"network": "layers", "pretrain": "pretrain", "meta": "meta", "joined": "joined"}
 """A profile's groups of settings, and their names in `StudySettings` and in a method."""
+ALIGNER, ALIGNER_PARAMS = "aligner", "aligner_params"
 
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -42,13 +45,15 @@ class Configuration:
 class Builder:
     """Builds one entry's method under any settings."""
 
-    def __init__(self, entry: MethodEntry, study: StudySettings, split: SplitSettings) -> None:
-        self.entry, self.study, self.split = entry, study, split
+    def __init__(self, entry: MethodEntry, study: StudySettings, split: SplitSettings, gpu: str) -> None:
+        self.entry, self.study, self.split, self.gpu = entry, study, split, gpu
+        self.swappable: tuple[str, ...] = ()
         self.kind: type[Method]
         self.code = None
         if entry.classifier is None and entry.target in METHODS:
             default = METHODS[entry.target](study)
             self.kind = type(default)
+            self.swappable = (ALIGNER, ALIGNER_PARAMS) if has_aligner(default) else ()
             filled = {name for name in GROUPS.values() if getattr(default, name, None)}
             filled |= {"joined"} if JoinedSettings.model_fields.keys() & self.kind.model_fields else set()
             reserved = {*GROUPS.values(), *JoinedSettings.model_fields, "alignment"}
@@ -73,7 +78,7 @@ class Builder:
         group, _, name = key.partition(".")
         if group == "joined" and name in JoinedSettings.model_fields.keys() - self.kind.model_fields.keys():
             return False
-        return key == SHOTS or group in (*self.groups, *self.own)
+        return key == SHOTS or group in (*self.groups, *self.own, *self.swappable)
 
     def build(self, swept: Dotted) -> tuple[Method, SplitSettings]:
         settings = self.params | swept
@@ -86,14 +91,33 @@ class Builder:
             return classifier, split
         for key in filterfalse(self.takes, settings):
             unknown = key if (group := key.partition(".")[0]) in self.groups else group
-            known = suggest(unknown, [*self.own, *self.groups, SHOTS])
+            known = suggest(unknown, [*self.own, *self.groups, *self.swappable, SHOTS])
+            if unknown == ALIGNER:
+                known = "Only chameleon, frozen and untrained take one."
             raise InputError(f"{self.entry.target} has no setting {unknown!r}. {known}")
         study = self._study(settings)
         own = {key: value for key, value in settings.items() if key.partition(".")[0] in self.own}
         if self.code is None:
-            return validated(self.kind, dict(METHODS[self.entry.target](study)), own), split
+            method = validated(self.kind, dict(METHODS[self.entry.target](study)), own)
+            return self._with_aligner(method, settings), split
         method = validated(self.kind, plugins.study_fields(self.kind, study), own)
+        if method.uses_gpu:
+            hardware = method.hardware.model_copy(update={"device": self.gpu})
+            method = method.model_copy(update={"hardware": hardware})
         return method.with_code(self.code), split
+
+    def _with_aligner(self, method: Method, settings: Dotted) -> Method:
+        path, params = settings.get(ALIGNER), _nested(settings, ALIGNER_PARAMS)
+        if path is None and not params and not any(key.startswith(f"{ALIGNER}.") for key in settings):
+            return method
+        if not isinstance(path, str):
+            raise InputError(
+                f"`{ALIGNER}` must be the import path of a torch module, such as my_models.Attention. "
+                f"Its arguments go under `{ALIGNER_PARAMS}`."
+            )
+        module = AlignerModule.of(load(path)[1], params)
+        module.check(pretrained=method.pretrained_aligner is not None)
+        return OwnAligner.replacing(method, module, self.gpu)
 
     def values(self, swept: Dotted, keys: Sequence[str]) -> Dotted:
         """What these settings are in a variant, whether it sets them or leaves them."""
@@ -103,6 +127,8 @@ class Builder:
             method.build(0).get_params() | method.params if isinstance(method, Classifier) else dict(method)
         )
         found = {**given, "split": split, **{group: getattr(study, GROUPS[group]) for group in self.groups}}
+        if isinstance(method, OwnAligner):
+            found |= {ALIGNER: method.aligner.path, ALIGNER_PARAMS: method.aligner.params}
         tree = to_jsonable_python(found, fallback=repr, inf_nan_mode="strings")
         return {key: reduce(_member, key.split("."), tree) for key in keys}
 
@@ -117,15 +143,22 @@ class Builder:
 
 
 def configure(
-    entries: Sequence[MethodEntry], sweep: Mapping[str, Any], study: StudySettings, split: SplitSettings
+    entries: Sequence[MethodEntry],
+    sweep: Mapping[str, Any],
+    study: StudySettings,
+    split: SplitSettings,
+    gpu: str = "cpu",
 ) -> list[Configuration]:
-    """`sweep` is the profile's. It reaches the entries that depend on a setting and leave it open."""
+    """`sweep` is the profile's. It reaches the entries that depend on a setting and leave it open.
+
+    `gpu` is the device of the methods that ask for one.
+    """
     planned: list[tuple[Builder, Point]] = []
     shown: dict[str, dict[str, None]] = defaultdict(dict)
     unused = set(sweep)
     for entry in entries:
         try:
-            builder = Builder(entry, study, split)
+            builder = Builder(entry, study, split, gpu)
             common = _applicable(builder, sweep)
             for variant in variants(entry, common):
                 for point in variant.candidates or (variant,):
@@ -171,6 +204,18 @@ def _configuration(builder: Builder, variant: Point, keys: Sequence[str]) -> Con
     return Configuration(
         variant.name, builder.entry.target, builder.entry.title, *builder.build(variant.swept), settings
     )
+
+
+def _nested(settings: Dotted, group: str) -> dict[str, Any]:
+    """The settings below `group`, as they were before their names were dotted."""
+    if settings.get(group):
+        raise InputError(f"{group} must give each argument by its name, as in {{width: 32}}.")
+    found: dict[str, Any] = {}
+    for key, value in settings.items():
+        first, *names = key.split(".")
+        if first == group and names:
+            reduce(lambda place, name: place.setdefault(name, {}), names[:-1], found)[names[-1]] = value
+    return found
 
 
 def _member(tree: Any, key: str) -> Any:

@@ -1,5 +1,6 @@
 """The units before meta-training: embeddings, splits, task banks and pretrained aligners."""
 
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,7 +10,7 @@ from tabchameleon.episodes.dataset import Dataset
 from tabchameleon.episodes.split import Mode, Split, SplitSettings, split_across, split_table
 from tabchameleon.episodes.streams import stream
 from tabchameleon.methods.method import AlignerRecipe, Context, Shape
-from tabchameleon.models.architecture import Architecture, initial_weights
+from tabchameleon.models.architecture import Architecture
 from tabchameleon.models.shift import mean_shift
 from tabchameleon.progress import Advance
 from tabchameleon.records import Array, Record
@@ -151,24 +152,34 @@ class Pretraining(OnSplit):
 
     @property
     def gpu(self) -> bool:
-        return True
+        return self.recipe.hardware.device != "cpu"
 
     @property
     def cost(self) -> float:
         shape = self.split.shape
         steps = self.recipe.pretrain.epochs * shape.rows / shape.shots / shape.classes
-        return 0.05 + steps * (2e-7 * shape.features if self.recipe.hardware.engine == "fused" else 3e-4)
+        seconds = 2e-7 * shape.features if self.recipe.hardware.engine == "fused" else 3e-4
+        return 0.05 + steps * seconds * (3 if self.recipe.module else 1)
+
+    def architecture(self, context: Context) -> Architecture:
+        classes, module = len(context.classes), self.recipe.module
+        rows, features = context.shots * classes, context.features
+        built = module.build(rows, features, context.seed, self.recipe.hardware.device) if module else None
+        return Architecture(rows, features, classes, "learned", self.recipe.layers, built)
 
     def compute(self, load: Load, advance: Advance) -> Record:
         problem = self.problem(load)
         context, values = problem.context, np.nan_to_num(problem.training.values)
-        classes = len(context.classes)
-        net = Architecture(context.shots * classes, context.features, classes, "learned", self.recipe.layers)
+        net, hardware = self.architecture(context), self.recipe.hardware
         rng = stream(context.seed, context.mode, "reordering")
-        weights = initial_weights(net.aligner_shapes, rng)
-        weights = self.recipe.hardware.start().train_aligner(net, weights, values, self.recipe.pretrain, rng)
+        weights = net.draw_weights(rng, aligner_only=True)
+        with ExitStack() as stack:
+            if net.module:
+                from tabchameleon.models.module_aligner import seeded
+
+                stack.enter_context(seeded(context.seed, hardware.device))
+            weights = hardware.start().train_aligner(net, weights, values, self.recipe.pretrain, rng)
+            blocks = values[rng.integers(len(values), size=(HEAT_MAP_BLOCKS, net.rows))]
+            heat_map = mean_shift(net, weights, blocks, hardware.device)
         features = [problem.source.features[column] for column in problem.split.train_columns]
-        blocks = values[rng.integers(len(values), size=(HEAT_MAP_BLOCKS, net.rows))]
-        return Record(
-            {"features": features}, {"aligner": weights, "heat_map": mean_shift(net, weights, blocks)}
-        )
+        return Record({"features": features}, {"aligner": weights, "heat_map": heat_map})

@@ -74,7 +74,14 @@ class TabularProfile(Profile):
 
     @property
     def wanted_device(self) -> str:
+        if self.engine == "auto" and self.device == "auto" and not self._asks_for_a_gpu():
+            return "cpu"
         return "cpu" if self.engine == "fused" else self.device
+
+    def _asks_for_a_gpu(self) -> bool:
+        sources = (source for entry in self.datasets for side in entry.sides.values() for source in side)
+        methods = (one.method for c in self.configurations("cuda") for one in (c, *c.candidates))
+        return any(s.images for s in sources) or any(method.runs_on.device != "cpu" for method in methods)
 
     @property
     def may_use_fused_engine(self) -> bool:
@@ -131,10 +138,11 @@ class TabularProfile(Profile):
         return tuple(mode for mode in self.modes if entry.modes is None or mode in entry.modes)
 
     def configurations(self, device: str) -> list[Configuration]:
-        fused = self.engine == "fused" or (self.engine == "auto" and device == "cpu")
+        # The paper's networks are so small that a GPU is not expected to beat the fused engine on all cores.
+        fused = self.engine == "fused" or (self.engine == "auto" and self.device != "cuda")
         hardware = Hardware(engine="fused") if fused else Hardware(engine="torch", device=device)
         study = StudySettings(self.network, self.pretrain, self.meta, self.joined, hardware)
-        return configure(self.methods, self.sweep, study, self.split)
+        return configure(self.methods, self.sweep, study, self.split, device)
 
     def outline(self) -> Plan:
         data = {name: Data(name) for entry in self.datasets for name in entry.sides}
