@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from tabchameleon import Prior
-from tabchameleon.episodes.streams import stream
 from tabchameleon.records import Array
+from tabchameleon.streams import stream
 from tabchameleon.study.params import load_profile
 from tabchameleon.study.sites.loading import mirror_families, mirror_family
 from tabchameleon.tables.names import Name

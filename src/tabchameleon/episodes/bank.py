@@ -10,9 +10,9 @@ from pydantic import Field, PositiveInt
 from tabchameleon.episodes.dataset import Dataset
 from tabchameleon.episodes.sampling import draw_rows, draw_subsets, rows_by_class, width_range
 from tabchameleon.episodes.split import Mode, Split
-from tabchameleon.episodes.streams import stream
 from tabchameleon.records import Array, Record
 from tabchameleon.settings import Settings
+from tabchameleon.streams import stream
 
 BATCH = 16
 """Episodes that share one width."""

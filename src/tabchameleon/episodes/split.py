@@ -7,10 +7,10 @@ import numpy as np
 from pydantic import Field, PositiveInt
 
 from tabchameleon.episodes.dataset import Dataset
-from tabchameleon.episodes.streams import stream
 from tabchameleon.errors import InputError
 from tabchameleon.records import Array, Record
 from tabchameleon.settings import Settings
+from tabchameleon.streams import stream
 
 Mode = Literal["no_split", "split", "cross"]
 

@@ -14,9 +14,8 @@ from tabchameleon.episodes.bank import BATCH, Episodes
 from tabchameleon.episodes.dataset import Dataset
 from tabchameleon.episodes.sampling import draw_rows, draw_subsets, rows_by_class, width_range
 from tabchameleon.episodes.split import Mode
-from tabchameleon.episodes.streams import stream
-from tabchameleon.extension.revision import Revised
 from tabchameleon.errors import InputError
+from tabchameleon.extension.revision import Revised
 from tabchameleon.learners.engine import Engine, PretrainSettings
 from tabchameleon.methods.aligner_module import AlignerModule
 from tabchameleon.methods.logbook import Logbook
@@ -24,6 +23,7 @@ from tabchameleon.models.architecture import NetworkSettings
 from tabchameleon.progress import Advance
 from tabchameleon.records import Array, Record
 from tabchameleon.settings import Settings
+from tabchameleon.streams import stream
 
 Predictor = Callable[[Episodes], Array]
 """Episodes -> probabilities [E, N, C] of their query rows."""

@@ -8,12 +8,12 @@ from typing import ClassVar
 import numpy as np
 
 from tabchameleon.episodes.bank import Episodes
-from tabchameleon.episodes.streams import stream
 from tabchameleon.learners.engine import Engine, MetaSettings, MetaState, PretrainSettings
 from tabchameleon.methods.method import AlignerRecipe, Checkpoint, Context, Method, Predictor, Shape, Training
 from tabchameleon.models.architecture import Alignment, Architecture, NetworkSettings, initial_weights
 from tabchameleon.models.shift import position_scores
 from tabchameleon.records import Array, Record
+from tabchameleon.streams import stream
 
 CHECKPOINTS = 8
 STEPS_PER_CALL = 100

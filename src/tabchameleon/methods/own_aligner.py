@@ -4,13 +4,13 @@ from dataclasses import replace
 from typing import Self
 
 from tabchameleon.episodes.bank import Episodes
-from tabchameleon.episodes.streams import stream
 from tabchameleon.learners.engine import Engine, MetaState
 from tabchameleon.methods.aligner_module import AlignerModule
 from tabchameleon.methods.method import AlignerRecipe, Context, Hardware, Method, Shape, Training
 from tabchameleon.methods.networks import NetworkMethod
 from tabchameleon.models.architecture import Architecture
 from tabchameleon.records import Array, Record
+from tabchameleon.streams import stream
 
 
 def has_aligner(method: Method) -> bool:

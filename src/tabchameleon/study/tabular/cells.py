@@ -8,7 +8,6 @@ import numpy as np
 
 from tabchameleon.episodes.bank import BankSettings, Episodes, TaskBank
 from tabchameleon.episodes.distortion import distort
-from tabchameleon.episodes.streams import stream
 from tabchameleon.errors import InputError
 from tabchameleon.methods.logbook import Logbook
 from tabchameleon.methods.method import Checkpoint, Method, Training
@@ -16,6 +15,7 @@ from tabchameleon.methods.scoring import score
 from tabchameleon.models.shift import position_scores
 from tabchameleon.progress import Advance
 from tabchameleon.records import Array, Record
+from tabchameleon.streams import stream
 from tabchameleon.study.profile import OWN, OWN_MAPS
 from tabchameleon.study.tabular.alignment import alignment_accuracy
 from tabchameleon.study.tabular.preparation import Banking, OnSplit, Pretraining, Problem, Splitting

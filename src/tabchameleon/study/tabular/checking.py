@@ -10,7 +10,6 @@ import numpy as np
 from tabchameleon.episodes.bank import BankSettings, Episodes
 from tabchameleon.episodes.dataset import Dataset
 from tabchameleon.episodes.split import Split, SplitSettings
-from tabchameleon.episodes.streams import stream
 from tabchameleon.learners.engine import MetaSettings, PretrainSettings
 from tabchameleon.methods import plugins
 from tabchameleon.methods.method import Hardware, Method, Shape
@@ -18,6 +17,7 @@ from tabchameleon.methods.registry import JoinedSettings, StudySettings
 from tabchameleon.methods.scoring import checked
 from tabchameleon.models.architecture import NetworkSettings
 from tabchameleon.records import Array, Record
+from tabchameleon.streams import stream
 from tabchameleon.study.runner import run_unit
 from tabchameleon.study.tabular.cells import OWN_METRICS, scoring
 from tabchameleon.study.tabular.configurations import configure

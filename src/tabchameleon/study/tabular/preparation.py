@@ -8,12 +8,12 @@ import numpy as np
 from tabchameleon.episodes.bank import BankSettings, draw_bank
 from tabchameleon.episodes.dataset import Dataset
 from tabchameleon.episodes.split import Mode, Split, SplitSettings, split_across, split_table
-from tabchameleon.episodes.streams import stream
 from tabchameleon.methods.method import AlignerRecipe, Context, Shape
 from tabchameleon.models.architecture import Architecture
 from tabchameleon.models.shift import mean_shift
 from tabchameleon.progress import Advance
 from tabchameleon.records import Array, Record
+from tabchameleon.streams import stream
 from tabchameleon.study.units import Data, Load, Unit
 
 HEAT_MAP_BLOCKS = 200

@@ -10,10 +10,10 @@ from pydantic import Field, PositiveInt, field_validator, model_validator
 
 from tabchameleon.episodes.dataset import Dataset, Encoding, encode
 from tabchameleon.episodes.split import Mode
-from tabchameleon.episodes.streams import stream
 from tabchameleon.errors import InputError, suggest
 from tabchameleon.records import Record
 from tabchameleon.settings import Settings
+from tabchameleon.streams import stream
 from tabchameleon.tables.reading.read import read_table
 from tabchameleon.tables.sources.builtin import BUILTIN, load_builtin, load_grey_images
 from tabchameleon.tables.sources.openml import load_openml

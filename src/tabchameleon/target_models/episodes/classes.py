@@ -8,9 +8,9 @@ import numpy as np
 from pydantic import Field, PositiveInt
 
 from tabchameleon.episodes.sampling import draw_subsets
-from tabchameleon.episodes.streams import stream
 from tabchameleon.records import Array, Record
 from tabchameleon.settings import Settings
+from tabchameleon.streams import stream
 
 
 class EpisodeShape(Settings):

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tabchameleon.episodes.streams import stream
 from tabchameleon.records import Array
+from tabchameleon.streams import stream
 
 CLASSES = {"train": 64, "val": 16, "test": 20}
 REACH = 10.0

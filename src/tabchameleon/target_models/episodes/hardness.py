@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from tabchameleon.episodes.streams import stream
 from tabchameleon.records import Array
+from tabchameleon.streams import stream
 
 
 def hardest_first(metric: str, hardness: Callable[[str], Array], episodes: int, seed: int) -> Array:

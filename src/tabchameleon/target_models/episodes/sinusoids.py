@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tabchameleon.episodes.streams import stream
 from tabchameleon.records import Array
+from tabchameleon.streams import stream
 
 REACH = 5.0
 """Inputs lie between minus and plus this."""

@@ -7,10 +7,10 @@ from math import comb
 import numpy as np
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
-from tabchameleon.episodes.streams import stream
 from tabchameleon.progress import Advance
 from tabchameleon.records import Array, Record
 from tabchameleon.settings import Settings
+from tabchameleon.streams import stream
 from tabchameleon.study.profile import Cell, Labels
 from tabchameleon.study.units import Load, Unit
 from tabchameleon.target_models.episodes.classes import ClassEpisodes, Classes, EpisodeShape

@@ -5,12 +5,12 @@ from collections.abc import Iterable, Mapping, Sequence
 import numpy as np
 from torch import Tensor
 
-from tabchameleon.episodes.streams import stream
 from tabchameleon.learners.determinism import repeatable
 from tabchameleon.learners.maml import Weights
 from tabchameleon.learners.objectives import cross_entropy, matched_cross_entropy
 from tabchameleon.progress import Advance
 from tabchameleon.records import Array, Record
+from tabchameleon.streams import stream
 from tabchameleon.target_models.episodes.classes import ClassEpisodes, Classes, EpisodeShape
 from tabchameleon.target_models.learners.classification import Feat, FewShotClassifier, Maml, ProtoNet
 from tabchameleon.target_models.models.encoders import Encoder

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from tabchameleon.episodes.streams import stream
 from tabchameleon.errors import InputError
 from tabchameleon.learners.maml import Weights
 from tabchameleon.progress import Advance
 from tabchameleon.records import Array, Record
+from tabchameleon.streams import stream
 from tabchameleon.target_models.learners.descent import Descent
 from tabchameleon.target_models.training.settings import Budget, Sgd
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from tabchameleon.episodes.streams import stream
 from tabchameleon.learners.determinism import repeatable
 from tabchameleon.progress import Advance
 from tabchameleon.records import Record
+from tabchameleon.streams import stream
 from tabchameleon.target_models.episodes.sinusoids import REACH, Sinusoids
 from tabchameleon.target_models.learners.descent import AdamDescent
 from tabchameleon.target_models.learners.regression import Lesson, Regressor

@@ -5,11 +5,11 @@ from collections.abc import Callable
 import numpy as np
 from torch import Tensor
 
-from tabchameleon.episodes.streams import stream
 from tabchameleon.learners.determinism import repeatable
 from tabchameleon.learners.maml import Weights
 from tabchameleon.progress import Advance
 from tabchameleon.records import Array, Record
+from tabchameleon.streams import stream
 from tabchameleon.target_models.episodes.hardness import hardest_first
 from tabchameleon.target_models.episodes.sinusoids import REACH, Sinusoids
 from tabchameleon.target_models.learners.descent import Descent

@@ -7,12 +7,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from tabchameleon.episodes.streams import stream
 from tabchameleon.learners.determinism import repeatable
 from tabchameleon.learners.maml import Weights
 from tabchameleon.learners.objectives import cross_entropy
 from tabchameleon.progress import Advance, silent
 from tabchameleon.records import Array, Record
+from tabchameleon.streams import stream
 from tabchameleon.target_models.episodes.classes import Classes
 from tabchameleon.target_models.models.encoders import Encoder, embed_all
 from tabchameleon.target_models.models.mlp import initial_mlp, linear
