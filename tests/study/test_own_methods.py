@@ -219,18 +219,14 @@ class Unseeded(Fair):
 class Peeks(Fair):
     """Keeps the labels of the test episodes that its curve is drawn on."""
 
-    @property
-    def has_curve(self):
-        return True
+    has_curve = True
 
     def train(self, context, training):
-        from tabchameleon.methods.method import Checkpoint
-
         seen = []
         predict = one_by_one(
             lambda *episode: seen.append(episode[0][episode[1] == 0]) or nearest_mean(*episode)
         )
-        training.watch(Checkpoint(0, 0, predict, None))
+        training.checkpoint(0, predict)
         return Record(arrays={"seen": seen[0]})
 
 
