@@ -47,7 +47,7 @@ def folder(tmp_path_factory):
         DESIGN,
         curves=pd.concat([trained.assign(step=0, accuracy=0.25), trained.assign(step=100)]),
         inner_curves=pd.concat([trained.assign(checkpoint=100, step=step) for step in (0, 1)]),
-        heat_maps={HOSTILE: pd.DataFrame(np.eye(2), index=[HOSTILE, "年齢"])},
+        heat_maps={"chameleon": {HOSTILE: pd.DataFrame(np.eye(2), index=[HOSTILE, "年齢"])}},
         facts={"Processor": HOSTILE},
         published=published_accuracies(),
     )
@@ -62,7 +62,7 @@ def html(folder):
 def test_the_page_stands_alone_and_its_links_lead_to_files(folder, html):
     targets = re.findall(r'(?:href|src)="([^"]*)"', html)
     files = [target for target in targets if not target.startswith(("#", "data:"))]
-    assert {"split/cd_nemenyi.pdf", "split/accuracy.tex", "split/inner_curves.svg", "heat_maps.svg"} <= set(
+    assert {"split/every_gain.pdf", "split/accuracy.tex", "split/inner_curves.svg", "heat_maps.svg"} <= set(
         files
     )
     assert all((folder / name).stat().st_size for name in files)
@@ -94,6 +94,7 @@ def test_curves_say_how_many_episodes_they_use(html):
 def test_the_page_says_what_is_transductive_and_what_cannot_be_tested(html):
     assert "Transductive: pad and chameleon." in html
     assert "2 data sets are too few" in html
+    assert "cd_wilcoxon_holm" not in html
     assert "fewer than two methods" in html
     assert html.count("Gain on each data set") == 1  # the other mode lacks the baselines
 

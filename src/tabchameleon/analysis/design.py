@@ -39,6 +39,7 @@ class Variant:
 class Design:
     legend: Legend = field(default_factory=Legend)
     transductive: Collection[str] = ()
+    yardsticks: Collection[str] = ()  # shown, but never called the best
     remarks: Sequence[str] = ()  # sentences for the overview
     gains: Sequence[Gain] = ()
     floors: Sequence[Floor] = ()

@@ -34,6 +34,42 @@ def gain_bars(gains: pd.DataFrame, method: str, baseline: str, legend: Legend) -
 
 
 @styled()
+def gain_intervals(gains: pd.DataFrame, label: str, look: Mapping[str, Any]) -> Figure:
+    """`gains` has the columns mean, low and high. Its first row is the mean of the others."""
+    figure = Figure(figsize=(WIDTH, 0.22 * len(gains) + 0.8))
+    axes = figure.subplots()
+    places = np.arange(len(gains))
+    axes.hlines(places, gains["low"], gains["high"], color=look["color"])
+    axes.plot(gains["mean"], places, linestyle="none", markersize=5, **look)
+    axes.axhspan(-0.5, 0.5, color=FAINT, alpha=0.6, linewidth=0, zorder=0)
+    axes.axvline(0, color=INK, linewidth=0.8)
+    axes.set_yticks(places, [_shortened(name, 45) for name in gains.index])
+    axes.set(xlabel=label, ylim=(len(gains) - 0.5, -0.5))
+    axes.grid(axis="x")
+    return figure
+
+
+@styled()
+def alignment_dots(panels: Mapping[str, pd.DataFrame], chance: pd.Series, legend: Legend) -> Figure:
+    """Each panel's frame has a column for each method. `chance` has the data sets, from the top down."""
+    look = legend.looks(method for frame in panels.values() for method in frame)
+    figure = Figure(figsize=(WIDTH, 0.3 * len(chance) + 1.4))
+    grid = figure.subplots(1, len(panels), sharey=True, squeeze=False)[0]
+    places = np.arange(len(chance))
+    offsets = dict(zip(look, 0.6 * ((np.arange(len(look)) + 0.5) / len(look) - 0.5), strict=True))
+    for axes, (title, frame) in zip(grid, panels.items(), strict=True):
+        axes.barh(places, chance, color=FAINT)
+        for method, values in frame.reindex(chance.index).items():
+            axes.plot(values, places + offsets[method], linestyle="none", clip_on=False, **look[method])
+        axes.set(title=title, xlim=(0, 1), xlabel="Share of columns at their true position")
+        axes.grid(axis="x")
+    grid[0].set_yticks(places, [_shortened(name, 45) for name in chance.index])
+    grid[0].set_ylim(len(chance) - 0.5, -0.5)
+    _add_key(figure, look)
+    return figure
+
+
+@styled()
 def gain_dots(gains: pd.DataFrame, baseline: str, joined: str, legend: Legend) -> Figure:
     """`gains` has a row for each data set, from the top down, and a column for each method."""
     look = legend.looks(gains)
@@ -142,6 +178,18 @@ def heat_map_panels(maps: Mapping[str, pd.DataFrame]) -> Figure:
         axes.set(title=_shortened(title, 36), xlabel="Shifted to position", ylabel="True feature")
         axes.spines[:].set_visible(True)
     figure.colorbar(image, ax=grid, label="Mean weight", shrink=1 / math.ceil(len(maps) / 2), aspect=30)
+    return figure
+
+
+@styled()
+def matrix_panels(matrices: Mapping[str, pd.DataFrame]) -> Figure:
+    """Any matrices, each on a scale of its own."""
+    figure, grid = _grid(len(matrices), 2, 2.9)
+    for axes, (title, frame) in zip(grid, matrices.items(), strict=True):
+        figure.colorbar(axes.imshow(frame.to_numpy(float), interpolation="none", aspect="auto"), ax=axes)
+        axes.set(title=_shortened(title, 36), xlabel="Column", ylabel="Row")
+        for axis in (axes.xaxis, axes.yaxis):
+            axis.set_major_locator(MaxNLocator(8, integer=True))
     return figure
 
 

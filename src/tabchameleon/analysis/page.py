@@ -1,7 +1,9 @@
 """One self-contained HTML page, with each of its tables and figures as files beside it."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -11,16 +13,25 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from tabchameleon.analysis import latex
 from tabchameleon.analysis.style import Legend, render
 from tabchameleon.files import write_atomically
 from tabchameleon.tables.spreadsheet import csv_text
 
-LATEX = str.maketrans(
-    {character: f"\\{character}" for character in "&%$#_{}"}
-    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
-    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "±": r"$\pm$", "\n": " "}
-    | {"[": "{[}", "*": "{*}"}  # at the start of a row, these would be options of the line break before
-)
+_frame: ContextVar[Callable[["Page"], None] | None] = ContextVar("frame", default=None)
+
+
+@contextmanager
+def framed(complete: Callable[["Page"], None]) -> Iterator[None]:
+    """Within the block, `complete` is given each page just before it is written.
+
+    So a study adds its opening and its manifest to the report of any kind, which need not know of them.
+    """
+    token = _frame.set(complete)
+    try:
+        yield
+    finally:
+        _frame.reset(token)
 
 
 class Page:
@@ -34,9 +45,33 @@ class Page:
         self.title = title
         self.legend = legend or Legend()
         self._blocks: list[dict[str, Any]] = []
+        self._conclusion: list[str] = []
+        self._methods: dict[str, str] = {}
+
+    def conclude(self, sentences: Iterable[str], first: bool = False) -> None:
+        """The page opens with these, whenever they are given."""
+        place = 0 if first else len(self._conclusion)
+        self._conclusion[place:place] = sentences
+
+    @property
+    def has_conclusion(self) -> bool:
+        return bool(self._conclusion)
+
+    def describe(self, methods: Mapping[str, str]) -> None:
+        """A line on what each method is. They follow the conclusion."""
+        self._methods |= methods
+
+    @contextmanager
+    def at_the_top(self) -> Iterator[None]:
+        """What is added within the block goes before all the blocks so far."""
+        later, self._blocks = self._blocks, []
+        try:
+            yield
+        finally:
+            self._blocks += later
 
     def heading(self, text: str, level: int = 2) -> None:
-        self._add("heading", text=text, level=level, anchor=f"section-{len(self._blocks)}")
+        self._add("heading", text=text, level=level)
 
     def paragraph(self, text: str) -> None:
         self._add("paragraph", text=text)
@@ -45,8 +80,12 @@ class Page:
         if listed := list(sentences):
             self._add("bullets", sentences=listed, highlighted=highlighted)
 
-    def facts(self, facts: Mapping[str, str]) -> None:
-        self._add("facts", facts=dict(facts))
+    def facts(
+        self, facts: Mapping[str, str], folded: str = "", files: Mapping[str, str] | None = None
+    ) -> None:
+        """`folded` is a line that unfolds them. `files`, by their labels, are linked below them."""
+        if facts:
+            self._add("facts", facts=dict(facts), folded=folded, files=files or {})
 
     def table(
         self,
@@ -62,21 +101,30 @@ class Page:
         mask = np.zeros(frame.shape, bool) if bold is None else bold.to_numpy(bool)
         rows = [list(zip(row, [False, *marks], strict=True)) for row, marks in zip(cells, mask, strict=True)]
         write_atomically(self.folder / f"{name}.csv", csv_text([header, *cells]))
-        write_atomically(self.folder / f"{name}.tex", _latex(header, rows))
+        write_atomically(self.folder / f"{name}.tex", latex.table(header, rows))
         self._add("table", name=name, caption=caption, header=header, rows=rows, folded=folded)
 
-    def figure(self, name: str, figure: Figure, caption: str) -> None:
-        """Shows a figure that was drawn under `style.styled`."""
+    def figure(self, name: str, figure: Figure, caption: str | None) -> None:
+        """Shows a figure that was drawn under `style.styled`. Without a caption, it only writes its files."""
         svg, pdf = render(figure)
         write_atomically(self.folder / f"{name}.svg", svg)
         write_atomically(self.folder / f"{name}.pdf", pdf)
-        self._add("figure", name=name, caption=caption, svg=svg)
+        if caption is not None:
+            self._add("figure", name=name, caption=caption, svg=svg)
 
     def write(self) -> Path:
+        if complete := _frame.get():
+            complete(self)
+        blocks = [block | {"anchor": f"section-{place}"} for place, block in enumerate(self._blocks)]
         environment = jinja2.Environment(autoescape=True, trim_blocks=True, undefined=jinja2.StrictUndefined)
         template = environment.from_string(files(__package__).joinpath("page.html.jinja").read_text("utf-8"))
         path = self.folder / "index.html"
-        write_atomically(path, template.render(title=self.title, blocks=self._blocks))
+        write_atomically(
+            path,
+            template.render(
+                title=self.title, conclusion=self._conclusion, methods=self._methods, blocks=blocks
+            ),
+        )
         return path
 
     def _add(self, kind: str, **content: object) -> None:
@@ -102,21 +150,3 @@ def _cell(value: object, decimals: int = 3) -> str:
     if pd.isna(value):
         return ""
     return f"{value:z.{decimals}f}" if isinstance(value, float | np.floating) else str(value)
-
-
-def _latex(header: list[str], rows: list[list[tuple[str, bool]]]) -> str:
-    def line(cells: Iterable[tuple[str, bool]]) -> str:
-        escaped = ((text.translate(LATEX), bold) for text, bold in cells)
-        return " & ".join(rf"\textbf{{{text}}}" if bold else text for text, bold in escaped) + r" \\"
-
-    lines = [
-        r"% Needs \usepackage{booktabs}",
-        rf"\begin{{tabular}}{{l{'r' * (len(header) - 1)}}}",
-        r"\toprule",
-        line((text, False) for text in header),
-        r"\midrule",
-        *map(line, rows),
-        r"\bottomrule",
-        r"\end{tabular}",
-    ]
-    return "\n".join(lines) + "\n"

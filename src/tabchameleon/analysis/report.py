@@ -8,7 +8,8 @@ import pandas as pd
 
 from tabchameleon.analysis.curves import add_curves, add_followed, add_inner_curves, mean_curves
 from tabchameleon.analysis.design import Design, Floor, Gain
-from tabchameleon.analysis.figures import gain_bars, gain_dots, heat_map_panels
+from tabchameleon.analysis.diagnostics import Maps, add_alignment, add_heat_maps, add_logged, add_own_maps
+from tabchameleon.analysis.figures import gain_bars, gain_dots
 from tabchameleon.analysis.intervals import intervals_by_method
 from tabchameleon.analysis.modes import MODES, ON_TRAINING_ROWS
 from tabchameleon.analysis.page import Page, mean_and_std, write_csv, write_json
@@ -20,7 +21,6 @@ from tabchameleon.analysis.sweeps import add_choices, add_score_against_setting,
 from tabchameleon.analysis.verdict import counted, listed
 
 METRICS = ["accuracy", "loss"]
-MAX_HEAT_MAPS = 6
 
 
 def write_report(
@@ -33,7 +33,11 @@ def write_report(
     curves: pd.DataFrame | None = None,
     inner_curves: pd.DataFrame | None = None,
     followed: pd.DataFrame | None = None,
-    heat_maps: Mapping[str, pd.DataFrame] | None = None,
+    alignment: pd.DataFrame | None = None,
+    own_metrics: pd.DataFrame | None = None,
+    own_curves: pd.DataFrame | None = None,
+    heat_maps: Mapping[str, Maps] | None = None,
+    own_maps: Mapping[str, Maps] | None = None,
     facts: Mapping[str, str] | None = None,
     published: pd.DataFrame | None = None,
 ) -> Path:
@@ -42,8 +46,9 @@ def write_report(
     Every frame has the columns dataset, mode, method and seed. Besides those, `results` has accuracy and
     loss, and may have accuracy_error, the standard error over episodes; `trials`, on validation rows, has
     accuracy and chosen; `curves` has step (of meta-training) and accuracy; `inner_curves` has checkpoint,
-    step and loss; `followed`, of one episode, has those and rows (support or query). A heat map has a row for
-    each true feature and a column for each position that it is shifted to; the first few are shown.
+    step and loss; `followed`, of one episode, has those and rows (support or query); `alignment` and
+    `own_metrics` have name and value, and `own_curves` also step. A heat map has a row for each true feature
+    and a column for each position that it is shifted to; the first few of each aligner are shown.
     """
     modes = [mode for mode in MODES if mode in set(results["mode"])]
     modes += sorted(set(results["mode"]) - set(MODES))
@@ -60,18 +65,21 @@ def write_report(
         page.heading(name)
         sizes = counted(rows["dataset"].nunique(), "data set"), counted(rows["seed"].nunique(), "seed")
         page.paragraph(f"{meaning} {listed(sizes)}. Tests compare accuracy, averaged over seeds first.")
-        _add_tests(page, mode, rows)
+        _add_tests(page, mode, rows, design)
         _add_intervals(page, mode, rows)
         add_score_against_setting(page, f"{mode}/", rows, "accuracy", design.variants)
         add_choices(page, f"{mode}/", _of(trials, mode), "accuracy", design.candidates)
-        _add_scores(page, mode, rows)
+        _add_scores(page, mode, rows, design)
         _add_gains(page, mode, rows, design)
+        add_alignment(page, mode, _of(alignment, mode), rows)
         add_curves(page, mode, _of(curves, mode), design.curve_episodes)
         add_inner_curves(page, mode, _of(inner_curves, mode), design.inner_curve_episodes)
         add_followed(page, mode, _of(followed, mode))
+        add_logged(page, mode, _of(own_metrics, mode), _of(own_curves, mode))
         if published is not None and mode != ON_TRAINING_ROWS:
             add_published(page, mode, rows, published)
-    _add_heat_maps(page, heat_maps or {})
+    add_heat_maps(page, heat_maps or {})
+    add_own_maps(page, own_maps or {})
     if facts:
         page.heading("About this run")
         page.facts(facts)
@@ -116,8 +124,11 @@ def _write_dvc_files(folder: Path, means: Mapping[str, pd.DataFrame], curves: pd
 def _add_overview(page: Page, means: Mapping[str, pd.DataFrame], design: Design) -> None:
     table = pd.DataFrame({MODES.get(mode, (mode,))[0]: frame["accuracy"] for mode, frame in means.items()})
     table = table.loc[page.legend.in_order(table.index)].rename_axis("method")
+    page.heading("Mean accuracy")
     caption = "Mean accuracy on test episodes, over data sets and seeds; the best in bold."
-    page.table("summary", table, caption, bold=table == table.max())
+    page.table(
+        "summary", table, caption, bold=table == table.drop(list(design.yardsticks), errors="ignore").max()
+    )
     remarks = []
     if transductive := [method for method in table.index if method in design.transductive]:
         remarks.append(
@@ -130,7 +141,7 @@ def _add_overview(page: Page, means: Mapping[str, pd.DataFrame], design: Design)
         page.paragraph(" ".join(remarks))
 
 
-def _add_tests(page: Page, mode: str, rows: pd.DataFrame) -> None:
+def _add_tests(page: Page, mode: str, rows: pd.DataFrame, design: Design) -> None:
     scores = _wide(page, rows, "accuracy")
     complete = scores.dropna(axis=1)
     if partial := [method for method in scores if method not in complete]:
@@ -138,7 +149,7 @@ def _add_tests(page: Page, mode: str, rows: pd.DataFrame) -> None:
     if len(complete.columns) < 2:
         page.paragraph("Nothing can be ranked or tested with fewer than two methods.")
     else:
-        add_comparison(page, compare_methods(complete), f"{mode}/")
+        add_comparison(page, compare_methods(complete), f"{mode}/", design.yardsticks)
 
 
 def _add_intervals(page: Page, mode: str, rows: pd.DataFrame) -> None:
@@ -154,7 +165,7 @@ def _add_intervals(page: Page, mode: str, rows: pd.DataFrame) -> None:
     page.table(f"{mode}/intervals", table.drop(columns="over"), caption)
 
 
-def _add_scores(page: Page, mode: str, rows: pd.DataFrame) -> None:
+def _add_scores(page: Page, mode: str, rows: pd.DataFrame, design: Design) -> None:
     page.heading("Scores on each data set", 3)
     spread = (
         "mean ± standard deviation over seeds" if rows["seed"].nunique() > 1 else "one seed, so no spread"
@@ -162,7 +173,8 @@ def _add_scores(page: Page, mode: str, rows: pd.DataFrame) -> None:
     for metric in METRICS:
         mean, std = _wide(page, rows, metric), _wide(page, rows, metric, "std")
         cells = mean.combine(std, lambda means, stds: means.combine(stds, mean_and_std), overwrite=False)
-        best = mean.max(axis=1) if metric == "accuracy" else mean.min(axis=1)
+        rivals = mean.drop(columns=list(design.yardsticks), errors="ignore")
+        best = rivals.max(axis=1) if metric == "accuracy" else rivals.min(axis=1)
         caption = f"{metric.capitalize()} on the query rows: {spread}. The best in bold."
         page.table(f"{mode}/{metric}", cells, caption, bold=mean.eq(best, axis=0), folded=metric == "loss")
 
@@ -220,17 +232,3 @@ def _add_gain(page: Page, name: str, rows: pd.DataFrame, gain: Gain) -> pd.DataF
         name, gain_bars(gains, method, rival, page.legend), f"Gain of {method} over {rival}.{whiskers}"
     )
     return gains.rename_axis("dataset")
-
-
-def _add_heat_maps(page: Page, heat_maps: Mapping[str, pd.DataFrame]) -> None:
-    if not heat_maps:
-        return
-    page.heading("What the aligner learned")
-    names = list(heat_maps)[:MAX_HEAT_MAPS]
-    page.figure(
-        "heat_maps",
-        heat_map_panels({name: heat_maps[name] for name in names}),
-        "Where the aligner sends each feature. A dark diagonal means that it recognises features from their "
-        f"values alone; a pale block holds features that it confuses. {len(names)} of "
-        f"{counted(len(heat_maps), 'data set')}.",
-    )

@@ -1,40 +1,65 @@
 """A comparison on a page: the verdict, both critical-difference diagrams, and every p-value."""
 
+from collections.abc import Collection
+
 import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.transforms import offset_copy
 
 from tabchameleon.analysis.page import Page, write_json
-from tabchameleon.analysis.statistics import ALPHA, Comparison, PostHoc
+from tabchameleon.analysis.statistics import ALPHA, Comparison, PostHoc, compare_methods
 from tabchameleon.analysis.style import INK, Legend, styled
-from tabchameleon.analysis.verdict import p_text, verdict
+from tabchameleon.analysis.verdict import listed, p_text, verdict
 
 INCHES_PER_LINE = 0.24
 INCHES_PER_LETTER = 0.085
 
 
-def add_comparison(page: Page, comparison: Comparison, prefix: str = "") -> None:
-    """Also writes statistics.json. `prefix` goes before each file's name, as in `split/`."""
-    write_json(page.folder / f"{prefix}statistics.json", comparison.to_json())
-    page.bullets(verdict(comparison), highlighted=True)
+def add_comparison(
+    page: Page, comparison: Comparison, prefix: str = "", yardsticks: Collection[str] = ()
+) -> None:
+    """Also writes statistics.json. `prefix` goes before each file's name, as in `split/`.
+
+    The verdict leaves out the `yardsticks`, which are no rivals. The diagrams and p-values have them.
+    """
+    statistics, apart = comparison.to_json(), [name for name in comparison.scores if name in yardsticks]
+    if not apart:
+        page.bullets(verdict(comparison), highlighted=True)
+    elif len(comparison.scores.columns) - len(apart) > 1:
+        rivals = compare_methods(comparison.scores.drop(columns=apart), comparison.lower_is_better)
+        statistics["without_yardsticks"] = rivals.to_json()
+        page.bullets(verdict(rivals), highlighted=True)
+        page.paragraph(
+            f"That verdict leaves out {listed(apart)}. The diagrams and p-values below rank every method, so "
+            "their figures differ."
+        )
+    write_json(page.folder / f"{prefix}statistics.json", statistics)
+
+    def caption(test: PostHoc, text: str) -> str | None:
+        """A test that has too few data sets to find anything is not shown."""
+        return text if len(comparison.scores) >= test.datasets_needed else None
+
     bars = f"Further left is better. A bar joins methods of which no two differ at the {ALPHA:.0%} level."
     page.figure(
         f"{prefix}cd_nemenyi",
         diagram(comparison.mean_ranks, comparison.nemenyi, page.legend, comparison.critical_difference),
-        f"Nemenyi's test, which looks at mean ranks only. {bars}",
+        caption(comparison.nemenyi, f"Nemenyi's test, which looks at mean ranks only. {bars}"),
     )
     page.figure(
         f"{prefix}cd_wilcoxon_holm",
         diagram(comparison.mean_ranks, comparison.wilcoxon_holm, page.legend),
-        f"Wilcoxon's signed-rank test with Holm's correction, which looks at each pair's scores. {bars} "
-        "A bar never passes over a method that differs, so the p-values have the last word on a pair.",
+        caption(
+            comparison.wilcoxon_holm,
+            f"Wilcoxon's signed-rank test with Holm's correction, which looks at each pair's scores. {bars} "
+            "A bar never passes over a method that differs, so the p-values have the last word on a pair.",
+        ),
     )
     for name, test in (("nemenyi", comparison.nemenyi), ("wilcoxon_holm", comparison.wilcoxon_holm)):
         cells = test.p.map(p_text).rename_axis(index="method", columns=None)
         for method in cells:
             cells.loc[method, method] = ""
-        caption = f"{test.name} p-values; significant ones in bold."
-        page.table(f"{prefix}p_{name}", cells, caption, bold=test.differs, folded=True)
+        told = f"{test.name} p-values; significant ones in bold."
+        page.table(f"{prefix}p_{name}", cells, told, bold=test.differs, folded=True)
 
 
 @styled()

@@ -158,6 +158,13 @@ def signed_rank_test(differences: Array) -> tuple[float, float]:
     return min(1.0, float(2 * chance.sum())), signed_sum
 
 
+def holm(raw: Array) -> Array:
+    """The p-values after Holm's correction for their number."""
+    order, adjusted = np.argsort(raw, kind="stable"), np.empty(len(raw))
+    adjusted[order] = np.minimum(1, np.maximum.accumulate(raw[order] * np.arange(len(raw), 0, -1)))
+    return adjusted
+
+
 def _wilcoxon_holm(merits: Array) -> tuple[Array, Array]:
     """Adjusted p-values, and whether the signed ranks favour the row over the column."""
     methods = merits.shape[1]
@@ -167,10 +174,7 @@ def _wilcoxon_holm(merits: Array) -> tuple[Array, Array]:
         for row, column in zip(rows, columns, strict=True)
     ]
     raw, signed_sums = np.array(tests).T
-    order = np.argsort(raw, kind="stable")
-    holm = np.empty(len(raw))
-    holm[order] = np.minimum(1, np.maximum.accumulate(raw[order] * np.arange(len(raw), 0, -1)))
     p, ahead = np.ones((methods, methods)), np.zeros((methods, methods), bool)
-    p[rows, columns] = p[columns, rows] = holm
+    p[rows, columns] = p[columns, rows] = holm(raw)
     ahead[rows, columns], ahead[columns, rows] = signed_sums > 0, signed_sums < 0
     return p, ahead

@@ -35,6 +35,8 @@ def stage_inputs(profile: Profile, root: Path, dropped: list[str]) -> dict[str, 
         "analyse": dict(everything),
     }
     outline = profile.outline()
+    if outline is not None:
+        profile.check_focus(outline.cells)
     for stage in COMPUTING:
         reads[stage] = {"dropped": dropped}
         if outline is None:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, get_args
 
+from tabchameleon.errors import InputError, suggest
 from tabchameleon.records import Record
 from tabchameleon.settings import Settings
 from tabchameleon.study.units import Data, Unit
@@ -70,11 +71,38 @@ class Ranking:
     """The metrics that are averaged. A cell is ranked by the first that it has, and may have none."""
     lower_is_better: tuple[str, ...] = ()
 
+    def contest(self, labels: Labels) -> Labels:
+        return {key: value for key, value in labels.items() if key in self.within}
+
+    def row(self, labels: Labels) -> Labels:
+        return {key: value for key, value in labels.items() if key not in (*self.over, "seed")}
+
+    def data_set(self, labels: Labels) -> str:
+        """Its name. It is empty where each row has one data set alone."""
+        return " ".join(str(labels[key]) for key in self.over if key in labels)
+
+    def group(self, labels: Labels) -> str:
+        """Of data sets, such as a family of sites. Each group counts alike in a mean."""
+        return " ".join(str(labels.get(key)) for key in self.over[:-1])
+
+
+@dataclass(frozen=True)
+class About:
+    """What a report says of one of its methods."""
+
+    line: str
+    settings: Mapping[str, object] = field(default_factory=dict)  # all of them, as JSON, for the manifest
+    yardstick: bool = False  # it is told what no real method knows, so no conclusion is built on it
+
 
 class Profile(Settings):
     """One entry under `profiles` in params.yaml. Each kind of study is a subclass."""
 
     device: Literal["auto", "cpu", "cuda"] = "auto"
+    focus: str | None = None
+    """The method that the report is about."""
+    against: str | None = None
+    """The control, with which every other method is paired."""
 
     @property
     def wanted_device(self) -> str:
@@ -92,6 +120,27 @@ class Profile(Settings):
     @property
     def ranking(self) -> Ranking:
         return Ranking()
+
+    def methods_in_brief(self) -> dict[str, About]:
+        """By the names that their cells have as `method`."""
+        return {}
+
+    def check_focus(self, cells: Sequence[Cell]) -> None:
+        """That `focus` and `against` each name one method, so that a slip shows before any training."""
+        rows = {tuple(self.ranking.row(cell.labels).items()) for cell in cells}
+        names = dict.fromkeys(str(cell.labels["method"]) for cell in cells)
+        contests = {(dict(row)["method"], *self.ranking.contest(dict(row)).items()) for row in rows}
+        for key, name in (("focus", self.focus), ("against", self.against)):
+            if name is not None and len(contests) < len(rows):
+                raise InputError(
+                    f"This kind of study takes no `{key}`: a method's name stands for many arms."
+                )
+            if name is not None and name not in names:
+                variants = [other for other in names if other.startswith(f"{name}[")]
+                hint = f"Name one variant, such as {variants[0]!r}." if variants else suggest(name, names)
+                raise InputError(f"`{key}` is {name!r}, but the profile has no method of that name. {hint}")
+        if self.focus is not None and self.focus == self.against:
+            raise InputError(f"`focus` and `against` are both {self.focus!r}. Name two methods.")
 
     def fetch_settings(self) -> object:
         """The settings that `fetch` reads, as JSON values. Only a change to these fetches again."""
@@ -120,5 +169,6 @@ class Profile(Settings):
     def report(self, name: str, results: Sequence[Result], facts: Mapping[str, str], folder: Path) -> None:
         """Writes index.html, metrics.json, curves.csv (series,step,value) and the tables of results.
 
-        `facts` are about the run, such as its processor and CPU time, and are shown on the page.
+        `facts` are about the run, such as its processor and CPU time, and are shown on the page. The
+        study itself adds the manifest, the methods' lines, and a conclusion if the page has none.
         """

@@ -17,6 +17,7 @@ from tabchameleon.progress import Advance, silent
 from tabchameleon.records import Record
 from tabchameleon.study.store import Store
 from tabchameleon.study.units import Load, Unit
+from tabchameleon.study.versions import versions
 
 BATCH_SECONDS = 10.0
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
@@ -118,6 +119,7 @@ def run_unit(
         "wall_seconds": time.monotonic() - wall_start,
         "finished": time.time(),
         **_peak_memory(),
+        "versions": versions(),
         **(origin or {}),
     }
     return Record(record.meta | {"usage": usage}, record.arrays)

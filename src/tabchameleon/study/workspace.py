@@ -76,7 +76,8 @@ class Workspace:
         """Fetches the data, and fixes the device that all later stages plan for."""
         fetched = self.profile.fetch()
         data = {name: Data(record.digest()) for name, record in fetched.items()}
-        self.profile.plan(data, fetched, device)  # so that what cannot be planned fails before any training
+        # So that what cannot be planned fails before any training.
+        self.profile.check_focus(self.profile.plan(data, fetched, device).cells)
         for name, record in fetched.items():
             Store(self.folder("download")).write(data[name].key, record)
         notes = self.profile.notes(fetched)
@@ -150,9 +151,20 @@ class Workspace:
         return facts | ({"Data": " ".join(notes)} if notes else {})
 
     def analyse(self) -> None:
+        from tabchameleon.analysis.page import Page, framed
+        from tabchameleon.study.manifest import add_manifest, manifest
+        from tabchameleon.study.opening import add_opening
+
         index = self.index("meta_train")
         results = [Result(cell["labels"], self.store.read(cell["key"])) for cell in index["cells"]]
-        self.profile.report(self.name, results, index["facts"], self.report)
+
+        def complete(page: Page) -> None:
+            add_opening(page, self.profile, results)
+            data = self.index("download")["data"]
+            add_manifest(page, manifest(self.root, self.name, self.profile, data, results))
+
+        with framed(complete):
+            self.profile.report(self.name, results, index["facts"], self.report)
         print(f"The report is {(self.report / 'index.html').relative_to(self.root)}", file=sys.stderr)
 
     def publish(self) -> Path:

@@ -21,10 +21,11 @@ from tabchameleon.methods.registry import JoinedSettings, StudySettings
 from tabchameleon.models.architecture import NetworkSettings
 from tabchameleon.records import Record
 from tabchameleon.study.entries import Sweep
-from tabchameleon.study.profile import Cell, Labels, Plan, Profile, Result
+from tabchameleon.study.profile import About, Cell, Labels, Plan, Profile, Result
 from tabchameleon.study.runner import with_needs
 from tabchameleon.study.tabular.cells import Scoring, scoring
 from tabchameleon.study.tabular.configurations import Configuration, configure
+from tabchameleon.study.tabular.descriptions import about
 from tabchameleon.study.tabular.following import Following
 from tabchameleon.study.tabular.preparation import Embedding, Pretraining, Splitting
 from tabchameleon.study.tabular.sources import Entry, Source
@@ -144,6 +145,9 @@ class TabularProfile(Profile):
         study = StudySettings(self.network, self.pretrain, self.meta, self.joined, hardware)
         return configure(self.methods, self.sweep, study, self.split, device)
 
+    def methods_in_brief(self) -> dict[str, About]:
+        return {configuration.name: about(configuration) for configuration in self.configurations("cpu")}
+
     def outline(self) -> Plan:
         data = {name: Data(name) for entry in self.datasets for name in entry.sides}
         stand_in = Shape(rows=1, features=1, classes=2, shots=1)
@@ -215,12 +219,21 @@ class TabularProfile(Profile):
         configurations = self.configurations("cpu")
         budget = (
             f"{self.pretrain.epochs:,} reordering epochs; {self.meta.steps:,} meta-steps of "
-            f"{self.meta.batch} episodes at rate {self.meta.rate:g}; {self.split.shots} shots; "
+            f"{self.meta.batch} episodes at rate {self.meta.rate:g}; {self.meta.inner_steps} inner steps; "
+            f"{self.split.shots} shots; "
             f"{self.episodes:,} {'validation' if self.split.validation else 'test'} episodes a cell"
         )
         if any(configuration.settings for configuration in configurations):
             budget += "; except as a variant sets"
-        write(folder, name, results, configurations, {"Budget": budget, **facts}, self.beside_published)
+        write(
+            folder,
+            name,
+            results,
+            configurations,
+            {"Budget": budget, **facts},
+            self.beside_published,
+            self.focus,
+        )
 
 
 def _validation(mode: Mode, settings: SplitSettings) -> tuple[Mode, SplitSettings]:

@@ -1,5 +1,6 @@
 """The cells' records as the data frames that `analysis` takes, and what the report should compare."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from statistics import fmean
@@ -11,9 +12,10 @@ from tabchameleon.analysis.intervals import standard_error
 from tabchameleon.analysis.modes import ON_TRAINING_ROWS
 from tabchameleon.analysis.report import write_report
 from tabchameleon.analysis.style import Legend
+from tabchameleon.analysis.verdict import listed
 from tabchameleon.episodes.bank import BATCH
 from tabchameleon.methods.registry import METHODS
-from tabchameleon.study.profile import Result
+from tabchameleon.study.profile import OWN, OWN_MAPS, Result
 from tabchameleon.study.tabular.cells import CURVE_EPISODES
 from tabchameleon.study.tabular.configurations import Configuration
 from tabchameleon.study.tabular.following import FOLLOWED
@@ -22,6 +24,7 @@ from tabchameleon.study.tabular.published import published_accuracies
 LABELS = ["dataset", "mode", "method", "seed"]
 INNER = "inner_loss_from_"
 PAPERS_HEAT_MAP = "wine_quality"
+MAX_ALIGNERS = 4
 USUAL = {name: position for position, name in enumerate(METHODS)}
 
 
@@ -32,9 +35,10 @@ def write(
     configurations: Sequence[Configuration],
     facts: Mapping[str, str],
     published: bool,
+    focus: str | None = None,
 ) -> None:
     scores, trials, curves, inner_curves, followed = [], [], [], [], []
-    heat_maps: dict[str, pd.DataFrame] = {}
+    own_metrics, alignment, own_curves = [], [], []
     candidates = {configuration.name: configuration.candidates for configuration in configurations}
     for result in results:
         labels, meta, arrays = (
@@ -56,31 +60,67 @@ def write(
                 elif curve.startswith(FOLLOWED):
                     _, rows, checkpoint = curve.split("/")
                     followed += [[*labels, rows, int(checkpoint), *point] for point in points]
-        if "heat_map" in arrays:
-            heat_maps.setdefault(
-                str(dataset), pd.DataFrame(arrays["heat_map"], meta["features"], meta["features"])
-            )
+                elif curve.startswith(OWN):
+                    own_curves += [[*labels, curve.removeprefix(OWN), *point] for point in points]
+        for metric, value in meta.get("diagnostics", {}).items():
+            if metric.startswith(OWN):
+                own_metrics.append([*labels, metric.removeprefix(OWN), value])
+            else:
+                alignment.append([*labels, metric, value])
     write_report(
         folder,
         f"Study: {name}",
         pd.DataFrame(scores, columns=[*LABELS, "accuracy", "loss", "accuracy_error"]),
-        _design(configurations, results),
+        _design(configurations, results, focus),
         trials=pd.DataFrame(trials, columns=[*LABELS, "accuracy", "chosen"]),
         curves=pd.DataFrame(curves, columns=[*LABELS, "step", "accuracy"]),
         inner_curves=pd.DataFrame(inner_curves, columns=[*LABELS, "checkpoint", "step", "loss"]),
         followed=pd.DataFrame(followed, columns=[*LABELS, "rows", "checkpoint", "step", "loss"]),
-        heat_maps=dict(sorted(heat_maps.items(), key=lambda item: item[0] != PAPERS_HEAT_MAP)),
+        alignment=pd.DataFrame(alignment, columns=[*LABELS, "name", "value"]),
+        own_metrics=pd.DataFrame(own_metrics, columns=[*LABELS, "name", "value"]),
+        own_curves=pd.DataFrame(own_curves, columns=[*LABELS, "name", "step", "value"]),
+        heat_maps=_heat_maps(configurations, results, focus),
+        own_maps=_own_maps(results),
         facts=dict(facts),
         published=published_accuracies() if published else None,
     )
 
 
-def _design(configurations: Sequence[Configuration], results: Sequence[Result]) -> Design:
+def _heat_maps(
+    configurations: Sequence[Configuration], results: Sequence[Result], focus: str | None
+) -> dict[str, dict[str, pd.DataFrame]]:
+    """Of the first few pretrained aligners, each named by the methods that share it."""
+    sharing: dict[object, list[str]] = defaultdict(list)
+    for c in sorted(configurations, key=lambda c: c.name != focus):
+        if recipe := c.method.pretrained_aligner:
+            sharing[recipe.model_dump_json(), c.split.shots, c.name if c.candidates else ""].append(c.name)
+    found = {}
+    for methods in list(sharing.values())[:MAX_ALIGNERS]:
+        maps: dict[str, pd.DataFrame] = {}
+        for result in sorted(results, key=lambda result: result.labels["dataset"] != PAPERS_HEAT_MAP):
+            dataset, record = str(result.labels["dataset"]), result.record
+            if result.labels["method"] == methods[0] and dataset not in maps and "heat_map" in record.arrays:
+                maps[dataset] = pd.DataFrame(record.arrays["heat_map"], record.meta["features"])
+        if maps:
+            found[listed(methods)] = maps
+    return found
+
+
+def _own_maps(results: Sequence[Result]) -> dict[str, dict[str, pd.DataFrame]]:
+    found: dict[str, dict[str, pd.DataFrame]] = defaultdict(dict)
+    for result in results:
+        for name, matrix in result.record.arrays.items():
+            if name.startswith(OWN_MAPS):
+                maps = found[f"{result.labels['method']}: {name.removeprefix(OWN_MAPS)}"]
+                maps.setdefault(str(result.labels["dataset"]), pd.DataFrame(matrix))
+    return dict(sorted(found.items()))
+
+
+def _design(configurations: Sequence[Configuration], results: Sequence[Result], focus: str | None) -> Design:
     ordered = sorted(configurations, key=lambda c: (USUAL.get(c.of, len(USUAL)), c.of))
+    yardsticks = [c.name for c in ordered if c.method.sees_columns]
     remarks = [
-        f"{c.name} is told each column's true position, so it is a yardstick and not a rival."
-        for c in ordered
-        if c.method.sees_columns
+        f"{name} is a yardstick and not a rival, so it is never marked as the best." for name in yardsticks
     ]
     shots = sorted({c.split.shots for c in ordered})
     if len(shots) > 1:
@@ -95,11 +135,12 @@ def _design(configurations: Sequence[Configuration], results: Sequence[Result]) 
     for count in shots:
         suffix = f"_{count}_shots" if len(shots) > 1 else ""
         rivals = [c for c in ordered if c.split.shots == count]
-        gains += _gains(rivals, merit, suffix)
+        gains += _gains(rivals, merit, suffix, focus)
         floors += _floors(rivals, merit, suffix)
     return Design(
         legend=Legend.of([c.name for c in ordered], USUAL),
         transductive=[c.name for c in ordered if c.method.transductive],
+        yardsticks=yardsticks,
         remarks=remarks,
         gains=gains,
         floors=floors,
@@ -125,10 +166,14 @@ def _floors(rivals: Sequence[Configuration], merit: Mapping[str, float], suffix:
         yield Floor(f"gain_over_scratch{suffix}", scratch, others, _best("pad", rivals, merit) or others[0])
 
 
-def _gains(rivals: Sequence[Configuration], merit: Mapping[str, float], suffix: str) -> Iterator[Gain]:
+def _gains(
+    rivals: Sequence[Configuration], merit: Mapping[str, float], suffix: str, focus: str | None
+) -> Iterator[Gain]:
     """The paper's gain over padding, and the gain of Chameleon+ over the baselines, at equal shots."""
     if (pad := _best("pad", rivals, merit)) and (others := [c.name for c in rivals if c.name != pad]):
-        method = _best("chameleon", rivals, merit) or max(others, key=merit.__getitem__)
+        real = [c.name for c in rivals if c.name != pad and not c.method.sees_columns] or others
+        usual = _best("chameleon", rivals, merit) or max(real, key=merit.__getitem__)
+        method = focus if focus in others and focus else usual
         yield Gain(f"gain_over_pad{suffix}", method, [pad], also=others)
     baselines = [c.name for c in rivals if c.method.role == "baseline"]
     if baselines and (plus := _best("chameleon_plus", rivals, merit)):

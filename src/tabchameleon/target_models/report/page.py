@@ -10,6 +10,7 @@ from tabchameleon.analysis.verdict import p_text
 from tabchameleon.target_models.report.classes import add_authors_program, add_gaussians, add_images
 from tabchameleon.target_models.report.figures import difference_plot, sweep_panels
 from tabchameleon.target_models.report.scores import (
+    METHODS,
     Run,
     Sizes,
     Study,
@@ -41,6 +42,20 @@ WITHOUT_TEACHER = {
     "true labels": "against_true_labels",
 }
 """Protocols that S/T is compared with besides S/Q, and the names of those tables."""
+LINES = {
+    "zero": "A control that predicts 0 everywhere.",
+    "bayes": "A yardstick that knows how the tasks are generated.",
+    "nearest": "A control that predicts the value of the nearest support point.",
+    "centroid": "A control that picks the class with the nearest support mean.",
+    "kernel": "A control that weighs the support points by a Gaussian kernel.",
+    "qda": "A control that fits a Gaussian to each class's support points.",
+    "gaussian_process": "Regression by a Gaussian process on a task's labelled points.",
+    "pretrained": "The pretrained embedding, with no meta-training.",
+    "protonet": "A prototypical network: it compares a query with the support set in a learned embedding.",
+    "feat": "A prototypical network whose prototypes are adapted by self-attention.",
+    "maml": "Weights that are meta-trained to fit an episode in a few gradient steps.",
+    "maml_first_order": "MAML without second derivatives.",
+}
 READING = (
     "S/Q scores a solver on query labels. S/T also matches it to a target model. An S/T arm's name gives "
     "the share of training episodes that have one, then how those are chosen, the weight λ of the match, and "
@@ -59,9 +74,11 @@ def write_report(
     ]
     page = Page(folder, title)
     page.paragraph(READING)
-    page.bullets(
-        (f"{TITLES[s.name]}: {verdict(against_sq(s.scores, s.metric), s.metric == 'mse')}" for s in studies),
-        highlighted=True,
+    page.conclude(
+        f"{TITLES[s.name]}: {verdict(against_sq(s.scores, s.metric), s.metric == 'mse')}" for s in studies
+    )
+    page.describe(
+        {METHODS[name]: LINES[name] for name in dict.fromkeys(run.labels["method"] for run in runs)}
     )
     for study in studies:
         write_csv(folder / f"{study.name}.csv", long_scores(study.runs))
