@@ -50,10 +50,10 @@ def test_a_setting_of_target_models_reaches_only_the_stages_that_read_it(folder)
 
 
 def test_data_and_devices_reach_download_and_the_rest_through_its_output(folder, monkeypatch):
-    on_cpu, anywhere = inputs(folder), inputs(folder, device="auto")
+    on_cpu, anywhere = inputs(folder), inputs(folder, device="auto", engine="torch")
     monkeypatch.setenv("CHAMELEON_POOLS", "gpu")
     assert stale(on_cpu, inputs(folder)) == ""
-    assert stale(anywhere, inputs(folder, device="auto")) == "download"
+    assert stale(anywhere, inputs(folder, device="auto", engine="torch")) == "download"
     blobs(seed=1).to_csv(folder / "blobs.csv", index=False)
     assert stale(on_cpu, inputs(folder)) == "download"
 
