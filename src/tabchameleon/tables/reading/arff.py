@@ -13,7 +13,7 @@ from tabchameleon.records import Array
 from tabchameleon.tables.reading.request import Request
 
 CHUNK_CELLS = 1_000_000
-_QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
+_QUOTED = r"""'(?>(?:[^'\\]|\\.)*)'|"(?>(?:[^"\\]|\\.)*)\""""
 _ATTRIBUTE = re.compile(rf"\s*@attribute\s+({_QUOTED}|[^\s{{]+)\s*(.*)", re.IGNORECASE)
 _COMMENT = re.compile(rf"""({_QUOTED})|(?<![^\s'"}}])%.*""")  # 10% is a value
 _WEIGHT = re.compile(r"(?<=[,\s])\{\s*[\d.eE+-]+\s*\}$")
@@ -21,7 +21,7 @@ _VALUE = re.compile(rf"{_QUOTED}|[^,\s]+")
 
 
 def is_arff(text: str) -> bool:
-    return re.match(r"\ufeff?(?:\s++|%.*+)*+@relation\s", text, re.IGNORECASE) is not None
+    return re.match(r"\ufeff?(?>(?:\s++|%.*+)*)@relation\s", text, re.IGNORECASE) is not None
 
 
 def arff_chunks(texts: Iterator[str], request: Request) -> Iterator[pd.DataFrame]:

@@ -23,7 +23,7 @@ from tabchameleon.tables.reading.request import LONGEST_LINE, Request
 BLOCK_CHARACTERS = 1 << 22
 SEPARATORS = "\t;|,"  # the comma loses ties, because it is also a decimal mark
 _EDGE = r"[^\t;|, \n]"  # what cannot stand just outside a cell's quotes
-_QUOTED = re.compile(rf"""(?<!{_EDGE})(?:"(?:[^"]|"")*+"|'[^'\n]*+')(?!{_EDGE})""")
+_QUOTED = re.compile(rf"""(?<!{_EDGE})(?:"(?>(?:[^"]|"")*)"|'[^'\n]*+')(?!{_EDGE})""")
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class Dialect:
         quote = '"'
         if "'" in text and not re.search(f'{start}"', text):
             # Apostrophes quote only if every cell that begins with one also ends with one.
-            closed = re.findall(rf"{start}'(?:((?:[^'\\\n]|''|\\.)*+'){end})?", text)
+            closed = re.findall(rf"{start}'(?:((?>(?:[^'\\\n]|''|\\.)*)'){end})?", text)
             quote = "'" if closed and all(closed) else quote
         inside = rf"\\{quote}(?!{quote}{quote}|{end})"
         # In standard CSV a backslash may precede a doubled quote; then no quote stands alone after one.

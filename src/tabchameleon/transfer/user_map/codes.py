@@ -15,7 +15,9 @@ from tabchameleon.tables.names import Spellings, quoted, tidy
 Pairs = tuple[tuple[str, str], ...]
 
 ARROW = re.compile("->|=>|\u2192")
-_TOKEN = re.compile(rf'(\s*"(?:[^"\\]|\\.)*+"\s*(?=$|[,;]|{ARROW.pattern}))|((?:(?!{ARROW.pattern})[^,;])*+)')
+_TOKEN = re.compile(
+    rf'(\s*"(?>(?:[^"\\]|\\.)*)"\s*(?=$|[,;]|{ARROW.pattern}))|((?:(?!{ARROW.pattern})[^,;])*)'
+)
 _SEPARATOR = re.compile(rf"[,;]|{ARROW.pattern}|$")
 
 
