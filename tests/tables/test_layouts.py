@@ -2,6 +2,7 @@
 
 import warnings
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -171,3 +172,29 @@ def test_stray_quotes_never_swallow_rows(folder, separator, opening, closing, la
     rows = [[*map(str, row), {2: opening, last: closing}.get(n, "seen")] for n, row in enumerate(ROWS)]
     with pytest.raises(InputError, match=f"line 4: a quote swallows the rows up to line {last + 2}"):
         read(folder, "\n".join(map(separator.join, [[*NAMES, "note"], *rows])))
+
+
+def states(rows, last, flags=False):
+    rng = np.random.default_rng(0)
+    numbers = rng.integers(2, size=(rows, 2)) if flags else rng.normal(50, 9, (rows, 2)).round(1)
+    body = "".join(f"{('TX', 'NY', 'CA')[n % 3]},{a},{b}\n" for n, (a, b) in enumerate(numbers))
+    return f"state,dose,level\n{body}{last}\n"
+
+
+@pytest.mark.parametrize("block", [10**6, 2000])
+@pytest.mark.parametrize("word", ["SD", "Max", "ALL", "Total", "Min", "Median", "Count"])
+@pytest.mark.parametrize(("numbers", "flags"), [("41.5,63.2", False), ("1,1", True), ("0,0", True)])
+def test_a_last_record_may_be_called_like_a_statistic(folder, monkeypatch, block, word, numbers, flags):
+    monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", block)
+    (folder / "rows").write_text(states(1500, f"{word},{numbers}", flags))
+    features = read_frame(folder / "rows")
+    assert len(features) == len(read_rows_like(folder / "rows", features)) == 1501
+
+
+def test_a_row_to_predict_is_dropped_only_if_its_numbers_are_the_statistic_that_it_names(folder):
+    features = read(folder, HEADER + BODY)[0].drop(columns="outcome")
+    (folder / "rows").write_text(f"{HEADER}{BODY}SD,16,2295,\n")  # these are the means
+    assert len(read_rows_like(folder / "rows", features)) == 13
+    (folder / "rows").write_text(f"{HEADER}{BODY}Mean,16,2295,\nSD,3.6,288,\n")
+    with pytest.warns(UserWarning, match="is a summary"):
+        assert len(read_rows_like(folder / "rows", features)) == 12

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 import pyarrow.compute as pc
 
 from tabchameleon.records import Array
@@ -17,15 +18,22 @@ from tabchameleon.tables.reading.header import COLUMNS_TO_COMPARE, SAMPLE_ROWS, 
 MAX_FOOTER_ROWS = 30
 MAX_SUBTOTALS = 1000  # in a block; a word that comes more often is a category
 ROWS_TO_TELL_A_SUM = 4
-ROWS_TO_TRUST_A_WORD = 1000
-"""A last row called Total is one if no other of so many rows is. Then the sums need not be checked."""
 TOLERANCE = 0.005  # relative: totals are often rounded
+COMMON = 0.02  # the share of the rows from which a number is common in its column
 
+STATISTICS = {
+    "sum": r"total[es]?|totaal|totalt|sum|summ[ae]|somm[ae]|suma|gesamt(summe|ergebnis)?|insgesamt|razem"
+    r"|celkem|итого|всего|合计|总计|合計",
+    "mean": r"mean|average|avg|mittelwert|durchschnitt|moyenne|promedio",
+    "median": r"median",
+    "min": r"min(imum)?",
+    "max": r"max(imum)?",
+    "count": r"count",
+    "sd": r"sd|std|st(an)?d(ard)?\.? ?dev(iation)?",
+}
 SUMMARY = re.compile(
     r"((grand|sub|overall|column)[ -]?)?"
-    r"(total[es]?|totaal|totalt|sum|summ[ae]|somm[ae]|suma|gesamt(summe|ergebnis)?|insgesamt|razem|celkem"
-    r"|итого|всего|合计|总计|合計|all|overall|mean|average|avg|median|mittelwert|durchschnitt|moyenne|promedio"
-    r"|min(imum)?|max(imum)?|count|sd|std|st(an)?d(ard)?\.? ?dev(iation)?)"
+    rf"({'|'.join(f'(?P<{name}>{words})' for name, words in STATISTICS.items())}|all|overall)"
     r"( général| general)?[.:]?( ?\(.*\))?"
     r"|(sub)?total\b.*|.* (sub)?total"
 )
@@ -35,18 +43,22 @@ NOTE = re.compile(r"[*†‡#©`(\[¹²³-].*|.*[:=](\s.*)?|(\S+\s+){3}.*|.*\s.*
 def records(grid: Grid) -> Iterator[Block]:
     """The grid's blocks, at least one, without the rows that are no records."""
     # The last two go as one, so that the whole footer is there, and records to tell it by.
-    held: list[Block] = []
+    held, is_whole = list[Block](), True
     for block in grid.blocks:
         held.append(block)
         if len(held) > 2:
-            yield _cleared(held.pop(0), grid, is_last=False)
-    yield _cleared(Block.joined(held or [grid.layout.block_of_rows([])]), grid, is_last=True)
+            yield _cleared(held.pop(0), grid, is_last=False, is_whole=True)
+            is_whole = False
+    yield _cleared(
+        Block.joined(held or [grid.layout.block_of_rows([])]), grid, is_last=True, is_whole=is_whole
+    )
 
 
-def _cleared(block: Block, grid: Grid, is_last: bool) -> Block:
+def _cleared(block: Block, grid: Grid, is_last: bool, is_whole: bool) -> Block:
+    """`is_whole` says whether a footer would be of this block's rows alone."""
     layout = grid.layout
     if not layout.request.verbatim and layout.width > 1:
-        rows = _Rows(block, layout.request.streamed)
+        rows = _Rows(block, layout.request.streamed, is_whole)
         found = rows.subtotals() | (rows.footer() if is_last else {})
         for row, kind in sorted(found.items())[:3]:
             text = next(filter(None, rows.cells(row)), "")
@@ -61,8 +73,8 @@ def _cleared(block: Block, grid: Grid, is_last: bool) -> Block:
 class _Rows:
     """A block, seen by its first columns."""
 
-    def __init__(self, block: Block, streamed: bool) -> None:
-        self._streamed = streamed
+    def __init__(self, block: Block, streamed: bool, is_whole: bool) -> None:
+        self._streamed, self._is_whole = streamed, is_whole
         self._block, self._columns = block, block.columns[:COLUMNS_TO_COMPARE]
 
     def cells(self, row: int) -> list[str]:
@@ -94,7 +106,7 @@ class _Rows:
         found, start = {}, 0
         for row in named.tolist() if len(named) <= MAX_SUBTOTALS else ():
             above = slice(start, row) if row else slice(1, None)
-            if self._summary_word(row) is not None and self._agrees(row, above, sums_only=True):
+            if self._summary_word(row) is not None and self._agrees(row, above, "sum"):
                 found[row], start = "a summary", row + 1
         return found
 
@@ -116,19 +128,24 @@ class _Rows:
                 strange
                 and end >= ROWS_TO_TELL_A_SUM
                 and numbers > (not others)
-                and self._agrees(row, slice(end), True)
+                and self._agrees(row, slice(end), "sum")
             )
         if not self._is_alone(row, place):
             return False
-        out_of_place = self._usual[place].kind == "numbers" or (blank and bool(others))
+        out_of_place = self._usual[place].kind == "numbers"
         in_every_column = bool(others) and all(cell == cells[place] for cell in others)
+        word = SUMMARY.fullmatch(folded(cells[place]))
+        assert word
+        # A row to predict may lack its other words, and losing it does more harm than predicting a mean.
+        stands_alone = blank and bool(others) and (word["sum"] or not self._streamed)
+        if out_of_place or in_every_column or stands_alone:
+            return True
+        # The word alone proves nothing: SD is also South Dakota, and Max a name.
+        statistic = next((name for name in STATISTICS if word[name]), "sum")
+        if statistic == "sum":
+            return self._agrees(row, slice(end), statistic, or_more=not self._is_whole)
         # With its other words filled in, a row called Average may well be a record near the mean.
-        return (
-            out_of_place
-            or in_every_column
-            or (blank and end >= ROWS_TO_TRUST_A_WORD)
-            or self._agrees(row, slice(end), sums_only=not blank)
-        )
+        return blank and self._agrees(row, slice(end), statistic)
 
     def _is_note(self, row: int) -> bool:
         cells, lines = self.cells(row), self._block.lines
@@ -169,27 +186,22 @@ class _Rows:
         counts = self._usual[place].counts
         return 2 * counts[""] < counts.total()
 
-    def _agrees(self, row: int, above: slice, sums_only: bool) -> bool:
-        """Whether most of the row's numbers are the sums, or one other statistic, of the rows `above`."""
-        agreeing, compared = Counter[str](), 0
+    def _agrees(self, row: int, above: slice, statistic: str, or_more: bool = False) -> bool:
+        """Whether most of the row's numbers are this statistic of the rows `above`.
+
+        With `or_more`, a sum is also of earlier rows, which are no longer at hand.
+        """
+        votes = []
         for numbers in self._numbers:
-            values = numbers[above][np.isfinite(numbers[above])]
-            if np.isfinite(numbers[row]) and len(values) > 1:
-                compared += 1
+            number, values = numbers[row], numbers[above][np.isfinite(numbers[above])]
+            # A number that many records have, as a flag's 1 is its maximum, shows nothing.
+            is_common = statistic != "sum" and np.count_nonzero(values == number) > 1 + COMMON * len(values)
+            if np.isfinite(number) and len(values) > 1 and not is_common:
                 with np.errstate(all="ignore"):
-                    # A sum that a single row reaches, as in a column of zeros, shows nothing.
-                    found = {"sum": values.sum() if abs(values.sum()) > np.abs(values).max() else np.nan}
-                    if not sums_only:
-                        found |= {
-                            "mean": values.mean(),
-                            "median": np.median(values),
-                            "sd": values.std(ddof=1),
-                        }
-                        found |= {"min": values.min(), "max": values.max(), "count": len(values)}
-                    agreeing.update(
-                        k for k, v in found.items() if abs(numbers[row] - v) <= TOLERANCE * abs(v)
-                    )
-        return 2 * max(agreeing.values(), default=0) > compared
+                    expected = _statistic(statistic, values)
+                    is_more = or_more and number / expected > 1
+                    votes.append(is_more or abs(number - expected) <= TOLERANCE * abs(expected))
+        return 2 * sum(votes) > len(votes)
 
     @cached_property
     def _usual(self) -> list[Values]:
@@ -199,3 +211,10 @@ class _Rows:
     def _numbers(self) -> list[Array]:
         marks = decimal_marks([column[-SAMPLE_ROWS:] for column in self._columns])
         return [parse_numbers(c, mark or ".")[0] for c, mark in zip(self._columns, marks, strict=True)]
+
+
+def _statistic(name: str, values: Array) -> float:
+    # A sum that a single row reaches, as in a column of zeros, shows nothing.
+    if name == "sum" and abs(values.sum()) <= np.abs(values).max():
+        return np.nan
+    return float(pd.Series(values).agg("std" if name == "sd" else name))
