@@ -2,10 +2,13 @@ import io
 import runpy
 import shutil
 from contextlib import chdir
+from decimal import Decimal
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from typer.testing import CliRunner
 
@@ -177,3 +180,45 @@ def test_a_table_too_wide_for_a_model_is_refused_from_its_header():
     Path("wide.csv").write_text(",".join(f"c{i}" for i in range(5000)) + "\n" + "1," * 4999 + "1\n" * 3)
     with pytest.raises(InputError, match=r"wide\.csv has 5,000 columns, and the limit is 2,000"):
         run("learn wide.csv --target c0 --out x")
+
+
+LONG = 123456789012345678
+
+
+def rows_with(ids, kind):
+    table = pa.Table.from_pandas(pd.read_csv("new_rows.csv")[: len(ids)])
+    pq.write_table(table.append_column("id", pa.array(ids, kind)), "rows.parquet")
+
+
+@pytest.mark.parametrize("command", ["predict --keep id", "harmonise --keep ID", "suggest -n 4"])
+@pytest.mark.parametrize(
+    ("kind", "first"),
+    [
+        (pa.int64(), LONG),
+        (pa.uint64(), 2**63 + 1),
+        (pa.decimal128(38, 0), Decimal(LONG)),
+        (pa.decimal128(38, 0), Decimal(10**27 + 1)),
+        (pa.decimal128(38, 10), Decimal(LONG)),
+        (pa.decimal128(20, 1), LONG + Decimal("0.5")),
+    ],
+)
+def test_long_identifiers_keep_every_digit(command, kind, first):
+    ids = [first, first + 1, None, first + 2]
+    rows_with(ids, kind)
+    printed = run(f"{command} model rows.parquet --out -").stdout
+    written = pd.read_csv(io.StringIO(printed), dtype=str, keep_default_na=False)["id"]
+    assert sorted(written) == sorted("" if each is None else str(each) for each in ids)
+
+
+def test_a_kept_column_of_decimals_is_still_a_predictor():
+    rows = pd.read_csv("new_rows.csv").round(2)
+    name = rows.columns[0]
+    rows.to_parquet("floats.parquet")
+    rows.assign(**{name: [Decimal(str(number)) for number in rows[name]]}).to_parquet("decimals.parquet")
+    found, expected = (predictions(f"model {file}.parquet --keep {name}") for file in ("decimals", "floats"))
+    pd.testing.assert_frame_equal(found, expected)
+
+
+def test_identifiers_that_their_file_has_rounded_get_a_warning():
+    rows_with([float(LONG), 1.0], pa.float64())
+    assert "their last digits may be wrong" in run("predict model rows.parquet --keep id --out -").stderr

@@ -1,6 +1,5 @@
 """`chameleon harmonise`."""
 
-import itertools
 import sys
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Annotated
@@ -42,6 +41,9 @@ def harmonise(
 def _write(
     model_file: Path, rows: Path, keep: list[str], header: bool, encoding: str | None, out: IO[bytes]
 ) -> int:
+    import pandas as pd
+
+    from tabchameleon.cli.kept import csv_cells
     from tabchameleon.tables.names import distinct
     from tabchameleon.tables.reading.rows import read_rows
     from tabchameleon.tables.spreadsheet import csv_text
@@ -57,8 +59,11 @@ def _write(
         if not number:  # the shared names stay as they are, if a kept column has one of them
             names = distinct([*map(str, shared), *kept])
             out.write(csv_text([names[shared.shape[1] :] + names[: shared.shape[1]]]).encode())
-        columns = itertools.chain(_texts(kept, "{}"), _texts(shared, "{:.12g}"))
-        out.write(csv_text(zip(*columns, strict=True)).encode())
+        columns = [csv_cells(cells).to_pylist() for _, cells in kept.items()]
+        columns += [
+            csv_cells(pd.Series(cells, dtype=object)).to_pylist() for cells in _texts(shared, "{:.12g}")
+        ]
+        out.write("".join(f"{','.join(row) or chr(34) * 2}\n" for row in zip(*columns, strict=True)).encode())
         count += len(chunk)
     out.flush()
     return count

@@ -1,5 +1,7 @@
 """A user's own cells, on their way back into CSV."""
 
+from decimal import Decimal
+
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -28,4 +30,6 @@ def csv_cells(column: pd.Series) -> pa.Array:
 
 
 def _word(cell: object) -> str:
+    if isinstance(cell, Decimal):  # databases pad whole numbers, such as identifiers, with decimals
+        return str(int(cell)) if cell == cell.to_integral_value() else f"{cell:f}"
     return str(cell) if isinstance(cell, str | int) else spell_label(cell)

@@ -25,17 +25,20 @@ def parquet_chunks(stream: IO[bytes], request: Request) -> Iterator[pd.DataFrame
         schema = file.schema_arrow
         request.check_size(file.metadata.num_rows, len(schema))
         rows = CHUNK_CELLS // max(len(schema), 1) + 1
-        kept = _parquet_columns(schema, request)
-        names = distinct([re.sub(r"^__index_level_\d+__$", "", schema[place].name) for place in kept])
+        places = _parquet_columns(schema, request)
+        names = distinct([re.sub(r"^__index_level_\d+__$", "", schema[place].name) for place in places])
+        kept = request.kept_among(names)
         has_rows = any(file.metadata.row_group(group).num_rows for group in range(file.num_row_groups))
         rows_read = 0
         for batch in file.iter_batches(rows, use_threads=False) if has_rows else [schema.empty_table()]:
             rows_read += batch.num_rows
             batch.validate(full=True)  # damage that no checksum caught must not reach pandas
-            columns = [_plain(batch.column(place), request) for place in kept]
-            # As floats, long identifiers beside a missing one would lose digits.
-            exact = {pa.int64(): pd.Int64Dtype(), pa.int32(): pd.Int32Dtype()} if request.streamed else {}
-            yield pa.table(columns, names=names).to_pandas(types_mapper=exact.get)
+            columns = [_decoded(batch.column(place), request) for place in places]
+            frame = pa.table(list(map(_computable, columns)), names=names).to_pandas()
+            for name, column in zip(names, columns, strict=True):
+                if name in kept:
+                    frame[name] = pd.arrays.ArrowExtensionArray(column)
+            yield frame
         if rows_read != file.metadata.num_rows:  # at a damaged count, the library stops without a word
             raise ValueError(f"it declares {file.metadata.num_rows:,} rows, but {rows_read:,} were found")
     except InputError:
@@ -46,10 +49,17 @@ def parquet_chunks(stream: IO[bytes], request: Request) -> Iterator[pd.DataFrame
         ) from error
 
 
-def _plain(column: pa.Array, request: Request) -> pa.Array:
-    """Decimals as floats, and text that was stored as bytes as text."""
-    if pa.types.is_decimal(column.type):
-        return column.cast(pa.float64())
+def plain_series(cells: pd.Series) -> pd.Series:
+    """A kept column as it would have been read otherwise."""
+    return _computable(pa.array(cells)).to_pandas() if isinstance(cells.dtype, pd.ArrowDtype) else cells
+
+
+def _computable(column: pa.Array) -> pa.Array:
+    return column.cast(pa.float64()) if pa.types.is_decimal(column.type) else column
+
+
+def _decoded(column: pa.Array, request: Request) -> pa.Array:
+    """Text that was stored as bytes, as text."""
     is_category = pa.types.is_dictionary(column.type)
     if not any(test(column.type.value_type if is_category else column.type) for test in BYTES):
         return column

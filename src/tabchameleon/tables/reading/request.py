@@ -1,11 +1,12 @@
 """What a caller asks of the reader, and the limits past which a file is refused."""
 
 import warnings
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from tabchameleon.errors import InputError
+from tabchameleon.tables.names import Spellings, positions
 
 # docs/files.md states these.
 LONGEST_LINE = 10_000_000  # characters; also of a cell that runs over several lines
@@ -36,6 +37,8 @@ class Request:
     streamed: bool = False
     usable_columns: int | None = None
     """The most that the caller can use. A file with far more is refused from its header."""
+    kept: Collection[str] = ()
+    """The columns that will be copied to an output. As floats, long identifiers would lose digits."""
 
     def __post_init__(self) -> None:
         try:
@@ -44,6 +47,11 @@ class Request:
             raise InputError(
                 f"There is no text encoding called {self.encoding!r}. Name one such as utf-8 or cp1250."
             ) from None
+
+    def kept_among(self, names: Sequence[str]) -> set[str]:
+        """Of a typed file's own names. Without a header, its columns are asked for by position."""
+        own = dict(zip(names if self.header else positions(len(names)), names, strict=True))
+        return {own[found] for found in map(Spellings(own).find, self.kept) if found is not None}
 
     def warn(self, message: str) -> None:
         warnings.warn(f"{self.path}: {message}", stacklevel=2)

@@ -1,6 +1,7 @@
 """More rows of a table whose columns are already known."""
 
 import itertools
+import warnings
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -12,6 +13,7 @@ from tabchameleon.errors import InputError, suggest
 from tabchameleon.tables.columns import EMPTY, Column, describe, spell_cells
 from tabchameleon.tables.names import Name, Spellings, find_names, listed, positions, quoted
 from tabchameleon.tables.numbers import DecimalMark, ambiguous_cells, parse_numbers
+from tabchameleon.tables.reading.parquet import plain_series
 from tabchameleon.tables.reading.read import read_chunks
 from tabchameleon.tables.reading.request import Request
 from tabchameleon.tables.reading.text_columns import TextColumn
@@ -43,7 +45,8 @@ def read_rows(
         columns = [Column(name, tuple(levels), worded=bool(levels)) for name, levels in columns.items()]
     names = [column.name for column in columns]
     worded = [str(column.name) for column in columns if column.worded]
-    chunks = read_chunks(Request(path, header, encoding, list(map(str, names)), worded=worded, streamed=True))
+    expected = list(map(str, names))
+    chunks = read_chunks(Request(path, header, encoding, expected, worded=worded, streamed=True, kept=keep))
     first = next(chunks)
     found = find_names(names, list(first)) if header else _by_position(list(first), names, path)
     needed = [column for column in columns if not column.left_out and column.name not in unused]
@@ -56,7 +59,7 @@ def read_rows(
         values = {reader.column.name: reader.read(chunk[found[reader.column.name]]) for reader in readers}
         rows = pd.DataFrame(values, index).reindex(columns=names)
         if kept:
-            rows = pd.concat([rows, *(_as_typed(chunk[name]).rename(name) for name in kept)], axis=1)
+            rows = pd.concat([rows, *(_as_typed(chunk[name], path).rename(name) for name in kept)], axis=1)
         yield rows
 
 
@@ -91,6 +94,7 @@ class _ColumnReader:
 
     def read(self, cells: pd.Series | TextColumn) -> pd.Series:
         if not isinstance(cells, TextColumn):
+            cells = plain_series(cells)
             return self._respelled(cells) if self.column.levels else cells
         cells.check_calculated()
         if self.column.levels:
@@ -132,11 +136,17 @@ class _ColumnReader:
         return cells.map(known).astype(object).fillna(cells.astype(object))
 
 
-def _as_typed(cells: pd.Series | TextColumn) -> pd.Series:
-    if not isinstance(cells, TextColumn):
-        return cells
-    cells.check_calculated()
-    return cells.verbatim()
+def _as_typed(cells: pd.Series | TextColumn, path: Path) -> pd.Series:
+    if isinstance(cells, TextColumn):
+        cells.check_calculated()
+        return cells.verbatim()
+    if cells.dtype.kind == "f" and cells.abs().between(2**53, np.inf, "left").any():
+        warnings.warn(
+            f"{path} stores {quoted(cells.name)} as floating point, which holds about 16 digits, and it has "
+            "longer numbers. If they are identifiers, their last digits may be wrong: save them as text.",
+            stacklevel=2,
+        )
+    return cells
 
 
 def _kept_name(name: str, names: list[str], path: Path) -> str:
