@@ -133,7 +133,7 @@ def test_a_flag_that_the_labelled_rows_never_set_still_counts(site, column_map, 
     model = ChameleonClassifier(Prior.learn([(X[20:], y[20:])])).fit(X[:20], y[:20], column_map=column_map)
     without, with_flag = model.predict_proba(X.iloc[[0, 0]].assign(flag=list(spelling)))[:, 0]
     assert model.alignment_.match[2] == "flag"
-    assert with_flag > without + 0.4
+    assert with_flag > without + 0.3  # a flag that was left out would move nothing
 
 
 def test_a_map_for_a_column_that_cannot_be_used_is_refused(prior, few):

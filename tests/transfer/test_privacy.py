@@ -1,8 +1,10 @@
 """What a prior's file holds, as docs/maps.md states it."""
 
 import json
+from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.metrics import roc_auc_score
 
@@ -76,3 +78,38 @@ def test_summaries_that_were_made_apart_predict_a_new_site(site, many):
     prior = Prior.combine([Prior.learn([site(rows, rows)], summary_only=True) for rows in (12, 200, 300)])
     model = ChameleonClassifier(prior).fit(many[0], None)
     assert roc_auc_score(many[1] == "well", model.predict_proba(many[0])[:, 1]) > 0.85
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize(("summary_only", "least"), [(True, 5), (False, 3)])
+@pytest.mark.parametrize("labelled", [40, 1000])
+def test_every_bin_rests_on_enough_labelled_rows(summary_only, least, labelled):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(
+        {
+            "level": rng.lognormal(size=1000),
+            "children": rng.poisson(1.2, 1000).clip(0, 7),
+            "ward": np.where(np.arange(1000) % 170 == 0, "small", rng.choice(["east", "west"], 1000)),
+        }
+    )
+    y = np.where(np.arange(len(X)) < labelled, rng.normal(size=len(X)), np.nan)
+    summary = Prior.learn([(X, y)], summary_only=summary_only).sources.parts[0].summary
+    for column in summary.columns:
+        values = column.column.encode(X[column.column.name].to_numpy())[0]
+        if column.column.levels:
+            counts = [(values[:labelled] == code).sum() for code in column.values]
+        else:  # a bin is a stretch of all rows' ranks
+            ends = np.round(column.shares.cumsum() * len(X)).astype(int)
+            counts = [(rows < labelled).sum() for rows in np.split(np.argsort(values), ends[:-1])]
+        assert len(counts) > 1
+        assert min(counts) >= least, column.column.name
+
+
+def test_a_summary_of_release_0_2_says_if_it_must_be_withdrawn(recwarn):
+    folder = Path(__file__).parents[1] / "releases/86d27b8"
+    Prior.load(folder / "summary.prior")
+    assert not recwarn
+    with pytest.warns(UserWarning, match="'west' .* may reveal single rows' labels. Withdraw"):
+        old = Prior.load(folder / "partly_labelled.prior")
+    joined = Prior.from_record(Prior.combine([old, Prior.load(folder / "summary.prior")]).to_record())
+    assert len(joined.sources.privacy_warnings) == 1

@@ -117,3 +117,28 @@ def test_suggestions_spread_out_rather_than_repeat(price_prior, priced):
 def test_a_bad_count_is_refused(few, n):
     with pytest.raises(InputError, match="From 1 to 1,000 rows"):
         ChameleonClassifier().fit(*few).suggest(few[0], n)
+
+
+def coin_flips(rows, seed):
+    """Four flags, so that the rows repeat, and labels that have nothing to do with them."""
+    rng = np.random.default_rng(seed)
+    return pd.DataFrame(rng.integers(2, size=(rows, 4)), columns=list("abcd")), rng.integers(2, size=rows)
+
+
+def test_coin_flips_on_flags_are_not_called_predictable():
+    X, y = coin_flips(5000, 0)
+    model = ChameleonClassifier().fit(X, y)
+    assert covers(model.performance_.metrics["auc"], 0.5)
+    assert np.abs(model.predict_proba(X) - 0.5).max() < 0.15
+    few = [ChameleonClassifier().fit(*coin_flips(200, seed)).performance_ for seed in range(12)]
+    assert np.mean([stated.estimate for stated in few]) < 0.54
+    assert sum(stated.interval[0] > 0.5 for stated in few) <= 1
+
+
+def test_many_repeated_rows_without_labels_get_the_given_prevalence():
+    X, _ = coin_flips(40_000, 1)
+    y = X.a + X.b + np.random.default_rng(2).normal(size=len(X)) > 1
+    prior = Prior.learn([(X[:2000], y[:2000])], summary_only=True)
+    same = {name: name for name in X}
+    model = ChameleonClassifier(prior).fit(X, None, column_map=same, prevalence=0.3)
+    assert model.predict_proba(X)[:, 1].mean() == pytest.approx(0.3, abs=0.015)

@@ -28,7 +28,7 @@ class SupportOnly(Method):
     """The estimator without a prior, which tells transfer apart from a better few-shot learner."""
 
     kind = "support_only"
-    version = 2
+    version = 3
 
     settings: TransferSettings = TransferSettings()
 
@@ -61,7 +61,7 @@ class SupportOnly(Method):
 
 class ChameleonPlus(SupportOnly):
     kind = "chameleon_plus"
-    version = 3
+    version = 4
 
     @property
     def learns(self) -> bool:

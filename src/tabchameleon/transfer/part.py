@@ -25,7 +25,7 @@ MAX_CELLS = 5_000_000
 LEAST_ROWS = 3
 """Of a class or a bin: the statistics of fewer rows would give those rows back."""
 LEAST_SHARED_ROWS = 5
-"""In a summary that leaves its site, of any class, category or bin."""
+"""In a summary that leaves its site, the labelled rows of any class, category or bin."""
 SIGNIFICANCE = 0.01
 
 
@@ -43,6 +43,13 @@ class Part:
     """The shared name that the user has given a column, or None to keep it apart."""
     declared_classes: dict[str, str] = field(default_factory=dict)
     summary_only: bool = False
+    counts_unlabelled: bool = False
+    """Whether unlabelled rows could fill its bins, as in release 0.2."""
+
+    @property
+    def may_reveal_labels(self) -> bool:
+        """Whether a bin's effect may rest on one labelled row."""
+        return self.counts_unlabelled and self.summary.rows > self.summary.labelled
 
     @classmethod
     def learn(
@@ -70,7 +77,7 @@ class Part:
             raise InputError(
                 f"{name}: No column has enough values for a summary to hide them. Give more rows."
             )
-        summary = Summary.of(site, glossary, least_rows=least)
+        summary = Summary.of(site, glossary, least_labelled=least)
         informative, network, shares = _any_effect(summary, site), None, np.zeros(0)
         if isinstance(site.target, ClassTarget):
             shares = site.target.counts / max(len(site.target), 1)

@@ -58,7 +58,7 @@ class Prior:
         `names`, `column_maps`, `label_maps` and `descriptions` have an entry for each table, which may be
         None. A map gives a table's columns, or its labels, the names, units and codes that the sources are
         to share.
-        With `summary_only` the prior holds no network, and nothing that rests on fewer than 5 rows.
+        With `summary_only` the prior holds no network, and nothing that rests on under 5 labelled rows.
         """
         pairs, settings = list(tables), settings or TransferSettings()
         if not pairs or not all(isinstance(pair, tuple | list) and len(pair) == 2 for pair in pairs):
@@ -158,7 +158,10 @@ class Prior:
 
     @classmethod
     def load(cls, path: formats.FilePath) -> Self:
-        return formats.read("prior", path, cls.from_record)
+        prior = formats.read("prior", path, cls.from_record)
+        for warning in prior.sources.privacy_warnings:
+            warnings.warn(f"{path}: {warning}", stacklevel=2)
+        return prior
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         return self  # it never changes, so the clones that scikit-learn makes can share it

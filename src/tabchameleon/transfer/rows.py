@@ -38,7 +38,10 @@ def even_subset(labels: Array, size: int) -> Array:
 
 
 def content_order(values: Array, target: Array, columns: list[Column]) -> tuple[Array, Array]:
-    """Orders of the rows and of the columns, by a hash of their content. `target` is NaN where missing."""
+    """Orders of the rows and of the columns that depend on their content alone. `target` is NaN if missing.
+
+    The rows are in random order, so that any first rows, and any fold, are a fair sample.
+    """
     cells, row_keys = _hashed(values), _hashed(target)
     column_keys = np.array([zlib.crc32(repr(column.levels).encode()) for column in columns], np.uint64)
     for _ in range(2):  # the second round tells apart columns that hold the same values in different rows
@@ -46,7 +49,9 @@ def content_order(values: Array, target: Array, columns: list[Column]) -> tuple[
         row_keys += _scramble(cells + column_keys).sum(axis=1)
     # Names only break ties, so that respelling a header does not change the random draws.
     names = np.array([column.name if isinstance(column.name, str) else "" for column in columns])
-    return np.argsort(row_keys, kind="stable"), np.lexsort((names, column_keys))
+    # Equal rows have equal hashes, so sorting alone would put them side by side.
+    shuffle = np.random.default_rng(0).permutation(len(row_keys))
+    return np.argsort(row_keys, kind="stable")[shuffle], np.lexsort((names, column_keys))
 
 
 def _hashed(numbers: Array) -> Array:

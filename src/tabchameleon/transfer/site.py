@@ -64,7 +64,7 @@ class Labels:
 
 @dataclass(frozen=True)
 class Site:
-    """Rows and columns are sorted by a hash of their content, so they are in effect shuffled."""
+    """Rows and columns are shuffled, the same way whatever their order in the user's table."""
 
     schema: Schema
     values: Array  # [labelled rows, columns]; NaN is missing

@@ -9,7 +9,7 @@ import numpy as np
 
 from tabchameleon.errors import InputError
 from tabchameleon.records import Array
-from tabchameleon.tables.names import distinct
+from tabchameleon.tables.names import distinct, quoted
 from tabchameleon.transfer.links import Links
 from tabchameleon.transfer.matching.names import plain_names
 from tabchameleon.transfer.part import Part
@@ -73,6 +73,15 @@ class Sources:
         """The same by `plain_names`, for the names that say something."""
         plain = zip(plain_names(list(self.positions)), self.positions.values(), strict=True)
         return {name: position for name, position in plain if name}
+
+    @property
+    def privacy_warnings(self) -> list[str]:
+        return [
+            f"The source {quoted(part.name)} was learned by release 0.2 from a table with unlabelled rows, "
+            "so this file may reveal single rows' labels. Withdraw the file, and learn that source again."
+            for part in self.parts
+            if part.may_reveal_labels
+        ]
 
     @property
     def class_shares(self) -> Array:

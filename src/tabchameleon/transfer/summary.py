@@ -142,9 +142,9 @@ class Summary:
         site: Site,
         glossary: Glossary,
         imagined: Mapping[Name, Array] | None = None,
-        least_rows: int = 1,
+        least_labelled: int = 0,
     ) -> Self:
-        """Each bin has at least `least_rows` rows.
+        """Each bin has at least `least_labelled` labelled rows: its effect rests on those alone.
 
         `imagined` values count as further rows of a column: those of a source, which a few rows have missed.
         """
@@ -154,7 +154,7 @@ class Summary:
                 glossary,
                 np.append(vector, (imagined or {}).get(column.name, [])),
                 site.latent,
-                least_rows,
+                least_labelled,
             )
             for column, vector in zip(site.columns, site.pool.T, strict=True)
         ]
@@ -193,13 +193,14 @@ def correlations_of(features: Array) -> Array:
 
 
 def _summarise(
-    column: Column, glossary: Glossary, vector: Array, latent: Array, least_rows: int
+    column: Column, glossary: Glossary, vector: Array, latent: Array, least_labelled: int
 ) -> ColumnSummary:
     """The first rows of `vector` are the labelled ones."""
     texts = glossary.aliases.get(column.name, ()), glossary.descriptions.get(column.name, "")
     seen = ~np.isnan(vector)
     distinct, position, counts = np.unique(vector[seen], return_inverse=True, return_counts=True)
-    bin_of = _category_bins(counts, least_rows) if column.levels else _rank_bins(counts, least_rows)
+    with_label = np.bincount(position[: seen[: len(latent)].sum()], minlength=len(distinct))
+    bin_of = (_category_bins if column.levels else _rank_bins)(counts, with_label, least_labelled)
     kept = bin_of >= 0
     sizes = np.bincount(bin_of[kept], counts[kept])
     if not len(sizes):  # nothing to tell
@@ -223,26 +224,26 @@ def _summarise(
     )
 
 
-def _category_bins(counts: Array, least_rows: int) -> Array:
+def _category_bins(counts: Array, with_label: Array, least_labelled: int) -> Array:
     """Each category's bin, or -1 if it is too rare."""
     kept = np.zeros(len(counts), bool)
     kept[np.argsort(-counts, kind="stable")[:MAX_LEVELS]] = True
-    kept &= counts >= least_rows
+    kept &= with_label >= least_labelled
     return np.where(kept, kept.cumsum() - 1, -1)
 
 
-def _rank_bins(counts: Array, least_rows: int) -> Array:
+def _rank_bins(counts: Array, with_label: Array, least_labelled: int) -> Array:
     """The bin of each distinct number, in their order."""
     bins = np.arange(len(counts))
     if len(counts) > FEW_VALUES:
         stretch = np.searchsorted(BIN_EDGES, (counts.cumsum() - counts / 2) / counts.sum())
         bins = np.append(0, np.diff(stretch) > 0).cumsum()
-    if least_rows > 1:
+    if least_labelled and len(bins):
         merged, rows, current = [], 0.0, 0
-        for size in np.bincount(bins, counts):
+        for size in np.bincount(bins, with_label):
             merged.append(current)
             rows += size
-            if rows >= least_rows:
+            if rows >= least_labelled:
                 rows, current = 0, current + 1
         bins = np.minimum(merged, current - 1)[bins]  # what is left over joins the last full bin
     return bins

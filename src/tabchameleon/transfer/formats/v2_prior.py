@@ -61,6 +61,7 @@ def _write_part(part: Part) -> Json:
         "declared_columns": list(part.declared.items()),
         "declared_classes": list(part.declared_classes.items()),
         "summary_only": part.summary_only,
+        "counts_unlabelled": part.counts_unlabelled,
     }
 
 
@@ -77,6 +78,7 @@ def _read_part(stored: Json) -> Part:
         declared=dict(stored["declared_columns"]),
         declared_classes=dict(stored["declared_classes"]),
         summary_only=stored.get("summary_only", False),
+        counts_unlabelled=stored.get("counts_unlabelled", True),
     )
 
 
