@@ -13,6 +13,7 @@ from tabchameleon.records import Array, Record
 from tabchameleon.tables.columns import FEW_VALUES, spell
 from tabchameleon.tables.names import Spellings, folded, listed, quoted
 from tabchameleon.tables.table import Table
+from tabchameleon.validation.meaning import TrueValues
 
 Task = Literal["classification", "regression"]
 TrueMap = dict[str, dict[str, str]]
@@ -32,6 +33,7 @@ class Site:
     features: pd.DataFrame
     target: Array  # text for classes, float64 for a quantity
     descriptions: dict[str, str] = field(default_factory=dict)  # of columns, in words
+    order: tuple[str, ...] = ()  # the classes from least to most, if they are grades
 
     @property
     def task(self) -> Task:
@@ -51,7 +53,9 @@ class Site:
         arrays["target"] = np.searchsorted(self.classes, self.target) if self.classes else self.target
         # The reader notes a file's decimal marks in `attrs`.
         meta = {"name": self.name, "columns": columns, "attrs": self.features.attrs, "classes": self.classes}
-        return Record(meta | ({"descriptions": self.descriptions} if self.descriptions else {}), arrays)
+        # A site that has neither keeps the digest that it had before there were such things.
+        optional = {"descriptions": self.descriptions, "order": list(self.order)}
+        return Record(meta | {key: value for key, value in optional.items() if value}, arrays)
 
     @classmethod
     def from_record(cls, record: Record) -> Self:
@@ -67,6 +71,7 @@ class Site:
             frame,
             np.array(classes)[target] if classes else target,
             record.meta.get("descriptions", {}),
+            tuple(record.meta.get("order", ())),
         )
 
 
@@ -81,6 +86,7 @@ class Family:
     """Site -> group. The sites of one group are not each other's sources."""
     notes: tuple[str, ...] = ()
     """Sentences on the rows that were left out, and on labels that differ."""
+    true_values: TrueValues = field(default_factory=dict)
 
     @property
     def task(self) -> Task:

@@ -34,10 +34,13 @@ def mirror_file(relative: str) -> Path | None:
     return path
 
 
+def cache_folder() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "tabchameleon"
+
+
 def cached(name: str, download: Callable[[], pd.DataFrame]) -> pd.DataFrame:
     """The cache's table of that name. If it is absent or damaged, `download` supplies it."""
-    folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "tabchameleon"
-    path = folder / f"{name}.parquet"
+    path = cache_folder() / f"{name}.parquet"
     try:
         return pd.read_parquet(path, page_checksum_verification=True)
     except (OSError, pa.ArrowException, ValueError):
