@@ -1,4 +1,4 @@
-"""The protocol of the `sites` study on families that played no part in developing Chameleon+.
+"""The protocol of the `sites` study on four families that are kept out of the benchmark's catalogue.
 
     python benchmarks/other_families.py [--draws 5]
 
@@ -36,16 +36,6 @@ def _measures(path: str, column: str, dropped: str, concepts: str) -> Example:
 
 # fmt: off
 FAMILIES: dict[str, tuple[Task, list[Example]]] = {
-    "low_birth_weight": ("classification", [
-        _asks("MASS::birthwt", "low", "== 1", "bwt", "age lwt=weight race smoke ftv=visits"),
-        _asks("openintro::ncbirths", "lowbirthweight", "== 'low'", "weight",
-              "mage=age fage weeks=gestation visits gender=sex habit=smoke whitemom=race"),
-        _asks("openintro::babies", "bwt", "< 88.2", "case", "age weight gestation smoke parity"),
-        _asks("wooldridge::bwght", "bwght", "< 88.2", "lbwght bwghtlbs",
-              "male=sex white=race cigs=smoke parity motheduc fatheduc"),
-        _asks("wooldridge::bwght2", "bwght", "< 2500", "lbwght lbw vlbw omaps fmaps",
-              "mage=age fage npvis=visits male=sex mwhte=race cigs=smoke meduc=motheduc feduc=fatheduc"),
-    ]),
     "women_in_work": ("classification", [
         _asks("AER::PSID1976", "participation", "== 'yes'", "hours wage repwage fincome tax",
               "age education youngkids oldkids experience hage heducation hhours unemp"),
@@ -70,17 +60,6 @@ FAMILIES: dict[str, tuple[Task, list[Example]]] = {
         _asks("openintro::smoking", "smoke", "== 'Yes'", "amt_weekends amt_weekdays type",
               "age gender highest_qualification=education ethnicity=race gross_income=income"),
         _asks("wooldridge::smoke", "cigs", "> 0", "", "age educ=education white=race income"),
-    ]),
-    "fuel_economy": ("regression", [
-        _measures("ISLR::Auto", "mpg", "name", "cylinders displacement horsepower weight year origin"),
-        _measures("MASS::Cars93", "MPG.city", "MPG.highway Model Make",
-                  "Cylinders=cylinders EngineSize=displacement Horsepower=horsepower Weight=weight "
-                  "Origin=origin Price=price Length=length Turn.circle=turn Luggage.room=trunk Type=class "
-                  "DriveTrain=drv Manufacturer=manufacturer"),
-        _measures("ggplot2::mpg", "cty", "hwy model",
-                  "cyl=cylinders displ=displacement year class drv manufacturer"),
-        _measures("causaldata::auto", "mpg", "make",
-                  "displacement weight foreign=origin price length turn trunk"),
     ]),
     "college_grades": ("regression", [
         _measures("wooldridge::gpa1", "colGPA", "", "hsGPA=school male=sex"),

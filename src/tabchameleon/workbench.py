@@ -1,10 +1,14 @@
-"""What a researcher needs beside `Method` and `check_method`. docs/extending.md has a whole example."""
+"""What a researcher needs beside `Method` and `check_method`.
+
+docs/extending.md has a whole example of a `Method`, and docs/benchmark.md one of a `SiteMethod`.
+"""
 
 from tabchameleon.episodes.bank import Episodes
 from tabchameleon.learners.engine import MetaSettings
 from tabchameleon.methods.aligned import Aligned, adapt, reptile
 from tabchameleon.methods.method import Context, Predictor, Training, one_by_one
 from tabchameleon.records import Record
+from tabchameleon.study.sites.methods.own import SiteMethod
 from tabchameleon.study.tabular.trained import TrainedCell, load_cell
 
 __all__ = [
@@ -14,6 +18,7 @@ __all__ = [
     "MetaSettings",
     "Predictor",
     "Record",
+    "SiteMethod",
     "TrainedCell",
     "Training",
     "adapt",

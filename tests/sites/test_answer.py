@@ -3,7 +3,7 @@
 import pandas as pd
 import pytest
 
-from tabchameleon.study.sites.profile import METHODS
+from tabchameleon.study.sites.methods.registry import METHODS
 from tabchameleon.validation.report.answer import answer, verdict
 from tabchameleon.validation.report.outcomes import Outcomes
 from tabchameleon.validation.validating import label_counts

@@ -99,7 +99,7 @@ def test_a_true_map_reads_as_a_spreadsheet_saves_it(folder):
 
 
 def test_the_mirror_gives_labels_and_concepts_and_tells_of_a_changed_file(folder, monkeypatch):
-    with pytest.raises(InputError, match=r"CHAMELEON_DATA_MIRROR.*sites_quick"):
+    with pytest.raises(InputError, match=r"Set CHAMELEON_DATA_MIRROR"):
         mirror_family("clinics")
     (folder / "sites").mkdir()
     write_clinics(folder / "sites")

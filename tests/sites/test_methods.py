@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from tabchameleon.study.sites.profile import METHODS
+from tabchameleon.study.sites.methods.registry import METHODS
 from tabchameleon.validation.assessing import assess
 from tabchameleon.validation.drawing import draws
 from tests.support.sites import clinic, family_of

@@ -4,7 +4,7 @@ import pytest
 
 from tabchameleon.study.runner import compute_here
 from tabchameleon.study.sites.methods.networks import Network
-from tabchameleon.study.sites.profile import METHODS
+from tabchameleon.study.sites.methods.registry import METHODS
 from tests.support.pins import TOLERANCE, check_pin
 from tests.support.sites import workspace_of, write_clinics
 

@@ -10,7 +10,8 @@ from tabchameleon.errors import InputError
 from tabchameleon.records import Record
 from tabchameleon.study.params import load_profile
 from tabchameleon.study.profile import Result
-from tabchameleon.study.sites.profile import METHODS, SitesProfile
+from tabchameleon.study.sites.methods.registry import METHODS
+from tabchameleon.study.sites.profile import SitesProfile
 from tabchameleon.transfer import constants
 from tabchameleon.validation.report.outcomes import Outcomes
 from tests.support.sites import NAMES, clinic, results_of, workspace_of, write_clinics
@@ -93,7 +94,11 @@ def test_a_family_is_scored_with_constants_that_were_fitted_without_it(folder, m
     assert used == {("clinics", None), ("wages", "wages"), ("sugar", "diabetes")}
     cell = result("wages", "x", "chameleon_plus", cannot="why")
     workspace.profile.report("own", [Result(cell, Record(cell))], {}, folder)
-    assert "fitted without it: wages, sugar (without diabetes)." in (folder / "index.html").read_text()
+    page = (folder / "index.html").read_text()
+    assert "fitted without it: wages and sugar (without diabetes)." in page
+    assert re.search(
+        "played no part in the constants, and are scored with those that users get.*: clinics", page
+    )
     before = keys(workspace, "chameleon_plus")
     monkeypatch.setattr(constants, "digest", lambda: "refitted")
     assert not keys(workspace, "chameleon_plus") & before
@@ -108,6 +113,20 @@ def test_a_family_is_scored_with_constants_that_were_fitted_without_it(folder, m
         ({"labels": [20, 20]}, "labels lists 20 2 times"),
         ({"families": [{"name": "f", "sites": ["a.csv", "b.csv"]}]}, "a.csv needs a `target`"),
         ({"families": [{"name": "f", "target": "y", "sites": ["a/x.csv", "b/x.csv"]}]}, "Give each a `name`"),
+        ({"families": [{"catalogue": "wage"}]}, "no family called 'wage'. Did you mean 'wages'"),
+        ({"families": [{"example": "wages", "held_out": "wage"}]}, "no family called 'wage'"),
+        ({"families": [{"example": "wages", "leave_out": ["a"]}]}, "only goes with `catalogue`"),
+        ({"methods": [{"method": "pooled", "encode": False}]}, "only goes with a scikit-learn estimator"),
+        ({"methods": [{"method": "logistic", "sweep": {"C": [1, -1]}}]}, "params.C: Input should be greater"),
+        (
+            {"methods": [{"method": "logistic", "sweep": {"C": [1, 2]}, "choose": True}]},
+            "choose: unknown key",
+        ),
+        ({"methods": ["sklearn.svm.LinearSVC"]}, "has no predict_proba"),
+        ({"methods": [{"method": "sklearn.svm.SVR", "params": {"c": 1}}]}, "cannot be built.*'c'"),
+        ({"methods": ["tabchameleon.workbench.Aligned"]}, "for another kind of study"),
+        ({"methods": ["tabchameleon.workbench.SiteMethod"]}, "must define fit"),
+        ({"methods": ["logistic", {"name": "ridge", "method": "pooled"}]}, "methods lists 'ridge' 2 times"),
         ({"families": [{"example": "wage"}]}, "Did you mean 'wages'"),
     ],
 )

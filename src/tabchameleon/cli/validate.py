@@ -91,7 +91,7 @@ def validate(
 
     from tabchameleon.progress import progress_bar
     from tabchameleon.validation.report.answer import answer
-    from tabchameleon.validation.report.page import protocol, write_report
+    from tabchameleon.validation.report.page import add_about, add_task, protocol, start_report
     from tabchameleon.validation.validating import compared, label_counts, leave_each_out
 
     family = Family.of("sources", dict(zip(options.site_names(sources), tables, strict=True)), task)
@@ -113,13 +113,14 @@ def validate(
         + (f"{len(site.classes)} classes" if site.classes else "a numeric target")
         for path, site in zip(sources, family.sites, strict=True)
     }
-    remarks = [*family.notes, *protocol(draws, 1)]
-    page = write_report(
-        out, "Does transfer help on these sites?", [outcomes], remarks, facts, answer=sentences
-    )
+    page = start_report(out, "Does transfer help on these sites?", [outcomes])
+    page.conclude(sentences)
+    add_task(page, outcomes)
+    add_about(page, [*family.notes, *protocol(draws, 1)], facts)
+    written = page.write()
     for sentence in [*sentences, *outcomes.shortfalls()]:
         print(textwrap.fill(sentence, 100, break_long_words=False, break_on_hyphens=False), end="\n\n")
-    print(f"The report is {page}")
+    print(f"The report is {written}")
 
 
 def _refuse_copies(sources: Sequence[Path], tables: Sequence["Table"]) -> None:

@@ -1,6 +1,6 @@
 """Real families that anyone can get: R's data sets, through the `examples` extra.
 
-docs/sites.md credits each table. The true maps are model-labelled, and serve only to score a method's map.
+The benchmark's catalogue credits each table. The true maps are model-labelled.
 """
 
 from collections.abc import Callable, Mapping

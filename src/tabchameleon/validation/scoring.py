@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -27,6 +28,7 @@ class Question:
     classes: list[str]  # none for a quantity
     seed: int
     descriptions: Mapping[str, str]
+    order: tuple[str, ...] = ()  # the classes from least to most, if they are grades
 
     @property
     def task(self) -> Task:
@@ -41,6 +43,10 @@ class Match:
     source: str
     source_column: str
     confidence: float
+    converted: Callable[[], Any] | None = None
+    """Gives the column's unlabelled cells in the source's units and codes. Called only to score them."""
+    order_only: bool = False
+    """The method knows no unit: the converted cells only keep the column's order, or reverse it."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +72,14 @@ def question(site: Site, drawn: Draw, seed: int = 0) -> Question:
         site.features.iloc[at].reset_index(drop=True) for at in (drawn.labelled, drawn.scored)
     )
     return Question(
-        site.name, rows, site.target[drawn.labelled], unlabelled, site.classes, seed, site.descriptions
+        site.name,
+        rows,
+        site.target[drawn.labelled],
+        unlabelled,
+        site.classes,
+        seed,
+        site.descriptions,
+        site.order,
     )
 
 
@@ -137,16 +150,16 @@ def calibration(probabilities: Array, truth: Array, classes: Sequence[str]) -> A
     return np.column_stack(sums) / len(truth)
 
 
+def is_right(match: Match, site: str, truth: TrueMap) -> bool:
+    concept = truth.get(site, {}).get(match.column)
+    return concept is not None and concept == truth.get(match.source, {}).get(match.source_column)
+
+
 def map_counts(matches: Sequence[Match], site: str, sources: Sequence[str], truth: TrueMap) -> dict[str, int]:
     """Counts, which can be added up over draws and sites before `map_scores` takes their ratios."""
     concepts = truth.get(site, {})
     on_offer = {concept for source in sources for concept in truth.get(source, {}).values()}
-    right = [
-        match
-        for match in matches
-        if match.column in concepts
-        and concepts[match.column] == truth.get(match.source, {}).get(match.source_column)
-    ]
+    right = [match for match in matches if is_right(match, site, truth)]
     return {
         "matchable": sum(concept in on_offer for concept in concepts.values()),
         "made": len(matches),

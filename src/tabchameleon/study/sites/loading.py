@@ -1,4 +1,4 @@
-"""Where families come from: the mirror, the `examples` extra, or the user's files.
+"""Where families come from: the catalogue, the mirror, the `examples` extra, or the user's files.
 
 >>> family = mirror_family("diabetes")  # doctest: +SKIP
 >>> [source.name for source in family.sources(family.sites[0])]  # doctest: +SKIP
@@ -15,6 +15,8 @@ from pydantic import Field, model_validator
 from tabchameleon.errors import InputError, suggest
 from tabchameleon.settings import Settings
 from tabchameleon.study.provenance import fingerprint
+from tabchameleon.study.sites.catalogue.building import catalogue_family, has_table
+from tabchameleon.study.sites.catalogue.entries import check_family_name, family_file, family_names
 from tabchameleon.tables.names import Spellings, folded, tidy
 from tabchameleon.tables.reading.read import read_frame, read_table
 from tabchameleon.tables.sources.mirror import MIRROR_VARIABLE, mirror_file
@@ -23,6 +25,8 @@ from tabchameleon.validation.examples import EXAMPLES, example_family
 from tabchameleon.validation.family import Family, Task, TrueMap, against_the_rest, blaming, relabelled
 
 MANIFEST = "sites/manifest.json"
+PUBLISHED_FAMILY, DEFECTS = "hdp28", "software_defects"
+"""Nam and Kim's tables, and the family that has some of them."""
 TRUE_MAP_COLUMNS = ("site", "column", "concept")
 
 Label = str | bool | int | float
@@ -60,12 +64,29 @@ def mirror_family(name: str) -> Family:
     return replace(family, notes=(*family.notes, *changed))
 
 
+def _mirror_lists(name: str) -> bool:
+    return mirror_file(MANIFEST) is not None and any(name in listed for listed in _manifest()[1].values())
+
+
+def _mirror_has_its_own(name: str) -> bool:
+    """Whether the mirror's manifest lists that family, with other tables than the catalogue's."""
+    if not _mirror_lists(name):
+        return False
+    if name not in family_names():
+        return True
+    own, sites = mirror_family(name), family_file(name).sites
+    copies = {site: mirror_file(f"sites/{name}/{site}.parquet") for site in sites}
+    return [site.name for site in own.sites] != list(sites) or not all(
+        path and has_table(path, sites[site]) for site, path in copies.items()
+    )
+
+
 def _manifest() -> tuple[Path, Any]:
     path = mirror_file(MANIFEST)
     if path is None:
         raise InputError(
-            f"These sites cannot be downloaded. Set {MIRROR_VARIABLE} to a folder that has {MANIFEST} "
-            "(see docs/sites.md), or run the profile sites_quick."
+            f"There is no mirror of sites. Set {MIRROR_VARIABLE} to a folder that has {MANIFEST}, "
+            "as docs/sites.md describes."
         )
     try:
         manifest = json.loads(path.read_bytes())
@@ -134,7 +155,9 @@ class FamilyEntry(Settings):
     """A family in a profile. A bare name stands for `{name: it, mirror: it}`."""
 
     name: str = Field(min_length=1)
+    catalogue: str | None = None
     mirror: str | None = None
+    """The catalogue's family of that name, unless the mirror's manifest lists one with other tables."""
     example: str | None = None
     sites: tuple[SiteFile, ...] = ()
     target: str | int | None = None
@@ -142,22 +165,30 @@ class FamilyEntry(Settings):
     true_map: Path | None = None
     held_out: str | None = None
     """The family that fitted constants must not have seen, if that is not this one."""
+    leave_out: tuple[str, ...] = ()
+    """Sites of a `catalogue` family that are not to be fetched."""
 
     @model_validator(mode="before")
     @classmethod
     def _named(cls, value: Any) -> Any:
         if isinstance(value, str):
             return {"name": value, "mirror": value}
-        if isinstance(value, dict) and (known := value.get("mirror") or value.get("example")):
+        if isinstance(value, dict) and (
+            known := value.get("catalogue") or value.get("mirror") or value.get("example")
+        ):
             return {"name": known, **value}
         return value
 
     @model_validator(mode="after")
     def _one_origin(self) -> Self:
-        if sum(map(bool, (self.mirror, self.example, self.sites))) != 1:
-            raise ValueError("A family needs exactly one of: mirror, example, sites.")
+        if sum(map(bool, (self.catalogue, self.mirror, self.example, self.sites))) != 1:
+            raise ValueError("A family needs exactly one of: catalogue, mirror, example, sites.")
         if not self.sites and (stray := self.model_fields_set & {"target", "task", "true_map"}):
             raise ValueError(f"{min(stray)!r} only goes with `sites`.")
+        if self.leave_out and not self.catalogue:
+            raise ValueError("'leave_out' only goes with `catalogue`.")
+        for name in filter(None, (self.catalogue, self.held_out)):
+            check_family_name(name)
         if self.example and self.example not in EXAMPLES:
             raise ValueError(f"There is no example {self.example!r}. {suggest(self.example, EXAMPLES)}")
         names = [site.site for site in self.sites]
@@ -171,17 +202,20 @@ class FamilyEntry(Settings):
     @property
     def unseen(self) -> str:
         """The name under which constants may have been fitted on this family."""
-        return self.held_out or self.mirror or self.example or self.name
+        known = self.catalogue or self.mirror or self.example or self.name
+        return self.held_out or (DEFECTS if known == PUBLISHED_FAMILY else known)
 
     def files(self) -> list[Path]:
-        if self.mirror:  # it has the tables' checksums
+        if self.mirror and _mirror_lists(self.mirror):  # it has the tables' checksums
             return [_manifest()[0]]
         return [*(site.file for site in self.sites), *filter(None, [self.true_map])]
 
     def load(self) -> Family:
         with blaming(f"Family {self.name!r}"):
-            if self.mirror:
+            if self.mirror and _mirror_has_its_own(self.mirror):
                 return mirror_family(self.mirror)
+            if known := self.catalogue or self.mirror:
+                return catalogue_family(known, self.leave_out)
             if self.example:
                 return example_family(self.example)
             tables = {site.site: site.table(self.target, self.task) for site in self.sites}

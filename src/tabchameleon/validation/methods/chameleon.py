@@ -3,9 +3,14 @@
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache, partial
 from typing import TYPE_CHECKING, Any, Self
 
+import pandas as pd
+
+from tabchameleon.errors import InputError
 from tabchameleon.records import Record
+from tabchameleon.tables.names import Name
 from tabchameleon.transfer import constants
 from tabchameleon.transfer.settings import TransferSettings
 from tabchameleon.validation.family import Site
@@ -23,6 +28,12 @@ from tabchameleon.validation.scoring import (
 if TYPE_CHECKING:  # every stage of every study imports this module, and few need scikit-learn
     from tabchameleon.transfer.prior import Prior
 
+DEVELOPED_ON = (
+    *("software_defects", "coronary_angiography", "diabetes", "breast_cancer_recurrence", "loan_default"),
+    *("high_income", "hypothyroidism", "house_prices", "wages", "bike_rentals"),
+)
+"""The families on which the method's settings were chosen and its constants fitted."""
+
 
 class SupportOnly(Competitor):
     """The estimator without a prior. What `chameleon_plus` gains over it is owed to transfer."""
@@ -31,14 +42,21 @@ class SupportOnly(Competitor):
     version = 4
     fit_seconds = 0.1
     settings: TransferSettings = TransferSettings()
+    developed_on = DEVELOPED_ON
 
     def _fitted_part(self) -> str:
         return f"+{constants.digest()}"
 
     def without(self, family: str) -> Self:
-        if family not in constants.held_out_families():
-            return self
-        return self.model_copy(update={"settings": self.settings.model_copy(update={"without": family})})
+        """A family that played no part in the constants is scored with the ones that users get."""
+        if family in constants.held_out_families():
+            return self.model_copy(update={"settings": self.settings.model_copy(update={"without": family})})
+        if family in self.developed_on:
+            raise InputError(
+                f"{self.kind} was developed on {family}, and has no constants that were fitted without it. "
+                "Run benchmarks/calibrate.py."
+            )
+        return self
 
     @property
     def fitted_without(self) -> str | None:
@@ -56,7 +74,7 @@ class SupportOnly(Competitor):
         data = (question.rows, question.target, rows) if labelled else (rows, None)
         with _unattended():
             model.fit(*data, descriptions=question.descriptions)
-            matches = _matches(model, prior) if prior else None
+            matches = _matches(model, prior, rows) if prior else None
             if not question.classes:
                 interval = model.predict_interval(rows, level=INTERVAL_LEVEL) if labelled else None
                 return Answer(model.predict(rows), not labelled, interval, matches)
@@ -72,6 +90,7 @@ class ChameleonPlus(SupportOnly):
     kind = "chameleon_plus"
     transfers = True
     fit_seconds = 0.5
+    converts = True
     summary_only: bool = False
 
     def learn(self, source: Site) -> Record:
@@ -113,12 +132,22 @@ def _unpacked(record: Record) -> "Prior":
     return Prior.from_record(Record(record.meta["prior"], record.arrays))
 
 
-def _matches(model: Any, prior: "Prior") -> list[Match]:
+def _matches(model: Any, prior: "Prior", rows: pd.DataFrame) -> list[Match]:
     """A shared column stands for the first of the columns that it was made from."""
+
+    @cache
+    def harmonised() -> pd.DataFrame:
+        with _unattended():
+            return model.harmonise(rows)
+
+    def converted(match: Name) -> pd.Series:
+        return harmonised()[match]
+
     origins, matches = prior.origins, []
     for row in model.alignment_.dropna(subset="match").itertuples():
         source, column = origins[row.match][0]
-        matches.append(Match(str(row.column), source, str(column), row.confidence))
+        values, by_rank = partial(converted, row.match), row.conversion == "ranks"
+        matches.append(Match(str(row.column), source, str(column), row.confidence, values, by_rank))
     return matches
 
 

@@ -1,4 +1,4 @@
-"""What the study on sites needs of a method."""
+"""What leaving a site out needs of a method."""
 
 from abc import abstractmethod
 from collections.abc import Sequence
@@ -14,12 +14,18 @@ OTHER_LABELS = "the site's labels are not spelt like the sources'"
 
 
 class Competitor(Revised):
-    """Its fields are its settings. With its `revision`, they make the key of its results."""
+    """Anything that is scored at a site. Users' methods extend its subclass `SiteMethod`."""
 
     transfers: ClassVar[bool] = False
     """Whether it learns from the sources."""
     fit_seconds: ClassVar[float] = 0.05
     """A guess at the CPU time of one draw, for batching."""
+    converts: ClassVar[bool] = False
+    """Whether its matches may come with conversions, which the true values score."""
+    told: ClassVar[str] = ""
+    """What it is told that no method may know, if it is only a reference."""
+    developed_on: ClassVar[tuple[str, ...]] = ()
+    """The catalogue's families that played a part in choosing its design, settings or constants."""
 
     def title(self, task: Task) -> str:
         """Its name in the results."""
@@ -32,6 +38,11 @@ class Competitor(Revised):
     def without(self, family: str) -> Self:
         """The method that may be scored on `family`: nothing in it was fitted on that family."""
         return self
+
+    @property
+    def has_constants(self) -> bool:
+        """Whether it holds numbers that were fitted across families."""
+        return bool(self._fitted_part())
 
     @property
     def fitted_without(self) -> str | None:

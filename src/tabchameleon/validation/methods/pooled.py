@@ -44,11 +44,11 @@ class Pooled(Competitor):
         )
 
     def predictor(self, learned: Record) -> Predictor:
-        return lambda question: _predict(learned, question)
+        return lambda question: predict_pooled(learned, question, Encoded.of_question(question))
 
 
-def _predict(learned: Record, question: Question) -> Answer:
-    site = Encoded.of_question(question)
+def predict_pooled(learned: Record, question: Question, site: Encoded) -> Answer:
+    """`site` has the question's labelled rows, and then its unlabelled ones."""
     labelled, unlabelled = np.split(site.values, [len(question.rows)])
     parts = _lent(learned, site.names, question.classes)
     if len(labelled):

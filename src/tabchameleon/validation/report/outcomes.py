@@ -1,15 +1,17 @@
 """The cells of one task as data frames, and the protocol's averages of them."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from tabchameleon.analysis.verdict import listed
+from tabchameleon.validation.conversions import conversion_scores
 from tabchameleon.validation.family import Task
 from tabchameleon.validation.methods.method import Competitor
+from tabchameleon.validation.report.families import by_family
 from tabchameleon.validation.scoring import map_scores
 
 SITE = ["family", "site"]
@@ -31,12 +33,15 @@ class Outcomes:
     """Each frame has the columns of `CELL`, and those named beside it."""
 
     task: Task
-    methods: Mapping[str, Competitor]  # by title; the first that transfers is the one whose gains are shown
+    methods: Mapping[str, Competitor]  # by title
     counts: list[int]  # of labels
     cells: pd.DataFrame  # labelled: the rows that the site could give; cannot: why not, if not
     scores: pd.DataFrame  # metric, value
     maps: pd.DataFrame  # MAP_COUNTS
+    conversions: pd.DataFrame  # kind, verdict, count
     calibration: pd.DataFrame  # bin, share, forecast, outcome; the last two times the share
+    focus: str | None = None  # the `subject`, if the user chose it
+    against: str | None = None  # likewise its `strongest_rival`
 
     @classmethod
     def of(
@@ -47,12 +52,13 @@ class Outcomes:
         counts: Sequence[int],
     ) -> Self:
         """Each result has the keys of `CELL`, and what `assess` gave."""
-        cells, scores, maps, calibration = [], [], [], []
+        cells, scores, maps, conversions, calibration = [], [], [], [], []
         for meta in results:
             cell = [meta[key] for key in CELL]
             cells.append([*cell, meta["labelled"], meta.get("cannot")])
             scores += [[*cell, *score] for score in meta["metrics"].items()]
             calibration += [[*cell, number, *sums] for number, sums in enumerate(meta.get("calibration", []))]
+            conversions += [[*cell, *key.split("/"), n] for key, n in meta.get("conversions", {}).items()]
             if "map" in meta:
                 maps.append([*cell, *(meta["map"][count] for count in MAP_COUNTS)])
         return cls(
@@ -62,8 +68,33 @@ class Outcomes:
             pd.DataFrame(cells, columns=[*CELL, "labelled", "cannot"]),
             pd.DataFrame(scores, columns=[*CELL, "metric", "value"]).astype({"value": float}),
             pd.DataFrame(maps, columns=[*CELL, *MAP_COUNTS]),
+            pd.DataFrame(conversions, columns=[*CELL, "kind", "verdict", "count"]),
             pd.DataFrame(calibration, columns=[*CELL, "bin", "share", "forecast", "outcome"]),
         )
+
+    def only(self, families: Collection[str]) -> Self:
+        frames = {name: frame for name, frame in vars(self).items() if isinstance(frame, pd.DataFrame)}
+        return replace(
+            self, **{name: frame[frame["family"].isin(families)] for name, frame in frames.items()}
+        )
+
+    @property
+    def families(self) -> list[str]:
+        return list(self.cells["family"].unique())
+
+    @property
+    def ranked(self) -> list[str]:
+        """The methods, without the references that are told the truth."""
+        return [name for name, method in self.methods.items() if not method.told]
+
+    def marked(self, name: str) -> str:
+        """A method's name, with what it is told if it is a reference."""
+        return f"{name} (told {told})" if (told := self.methods[name].told) else name
+
+    def is_best(self, scores: pd.DataFrame) -> pd.DataFrame:
+        """Which method has each row's highest score. A reference never counts."""
+        ranked = scores.where(np.broadcast_to(scores.columns.isin(self.ranked), scores.shape))
+        return ranked.eq(ranked.max(axis=1), axis=0)
 
     @property
     def metrics(self) -> list[str]:
@@ -78,10 +109,12 @@ class Outcomes:
 
     @property
     def subject(self) -> str | None:
+        """The method that the report is about: the first that transfers, or else the first."""
         scored = set(self.scores["method"])
-        return next(
-            (name for name, method in self.methods.items() if method.transfers and name in scored), None
-        )
+        if self.focus in scored:
+            return self.focus
+        names = [name for name in self.ranked if name in scored]
+        return next((name for name in names if self.methods[name].transfers), names[0] if names else None)
 
     @property
     def usual_count(self) -> int:
@@ -116,11 +149,36 @@ class Outcomes:
     def best_rival(self, labels: int, transfers: bool) -> str | None:
         """Of the other methods that transfer, or of those that do not, the one with the best mean."""
         wide = self.by_site(labels)
-        rivals = [name for name in wide if name != self.subject and self.methods[name].transfers == transfers]
+        rivals = [
+            name for name in self._rivals() if name in wide and self.methods[name].transfers == transfers
+        ]
         if self.subject not in wide or not rivals:
             return None
         means = over_families(wide.dropna(subset=self.subject)[rivals]).dropna()
         return None if means.empty else str(means.idxmax())
+
+    def strongest_rival(self, labels: int) -> str | None:
+        """Of the other methods that were scored in every family that the subject was, the best."""
+        means = by_family(self.by_site(labels))
+        if self.subject not in means:
+            return None
+        if self.against in means and self.against != self.subject:
+            return self.against
+        rivals = means.dropna(subset=self.subject).filter(self._rivals()).mean(skipna=False).dropna()
+        return None if rivals.empty else str(rivals.idxmax())
+
+    def _rivals(self) -> list[str]:
+        """The ranked methods, without the subject and its variants. Each estimator is a method of its own."""
+        if self.subject is None:
+            return []
+        own = self.methods[self.subject].title(self.task)
+        return [name for name in self.ranked if self.methods[name].title(self.task) != own]
+
+    def conversions_by_family(self) -> pd.DataFrame:
+        """(Method, labels, family) x `conversion_scores`, from counts pooled as in `map_by_family`."""
+        rows = self.conversions.assign(key=self.conversions["kind"] + "/" + self.conversions["verdict"])
+        totals = rows.groupby(["method", "labels", "family", "key"])["count"].sum().unstack(fill_value=0)
+        return pd.DataFrame(list(map(conversion_scores, totals.to_dict("records"))), totals.index)
 
     def map_by_family(self) -> pd.DataFrame:
         """(Method, labels, family) x `map_scores`, from counts pooled over a family's sites and draws."""

@@ -1,6 +1,6 @@
 """The page of a study on sites, and the files that DVC reads."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import pandas as pd
@@ -8,11 +8,12 @@ import pandas as pd
 from tabchameleon.analysis.page import Page, write_csv, write_json
 from tabchameleon.analysis.style import Legend
 from tabchameleon.analysis.verdict import counted
+from tabchameleon.validation import conversions
 from tabchameleon.validation.drawing import FEWEST_OF_A_CLASS, MOST_SCORED
-from tabchameleon.validation.report import sections
+from tabchameleon.validation.report import maps, sections
 from tabchameleon.validation.report.outcomes import CELL, Outcomes
 
-RESULT_METRICS = ("auc", "log_loss", "balanced_accuracy", "spearman", "r2", "map_f1")
+RESULT_METRICS = ("auc", "log_loss", "balanced_accuracy", "spearman", "r2", "map_f1", *conversions.METRICS)
 HEADINGS = {"classification": "Classes", "regression": "Numeric targets"}
 # Places in the palette. A method that the other studies have keeps its colour, if that is free.
 COLOURS = {
@@ -26,6 +27,9 @@ COLOURS = {
     "pad": 1,
     "frozen": 3,
     "chameleon": 5,
+    "pooled_true_map": 6,
+    "boosting_true_map": 7,
+    "all_labels": 9,
 }
 
 
@@ -38,50 +42,41 @@ def protocol(seeds: int, draws: int, development: bool = False) -> list[str]:
         f"There are {counted(seeds, 'seed')} of {counted(draws, 'draw')} each, or of one with no labels. "
         "All methods get the same draws. Means are over draws, then sites, then families.",
         "The sites of a family are not independent: they are each other's sources, and may share "
-        "instruments. The tests take each site as one data set, so their p-values are too small.",
+        "instruments. So intervals and tests are over families. Where a task has only one family, the tests "
+        "take each site as one data set, and their p-values are too small.",
     ]
     if development:
         remarks.append("These are development draws, for choosing settings. Do not report them.")
     return remarks
 
 
-def write_report(
-    folder: Path,
-    title: str,
-    studied: Sequence[Outcomes],
-    remarks: Sequence[str],
-    facts: Mapping[str, str],
-    *,
-    answer: Sequence[str] = (),
-    more: Callable[[Page, Outcomes], None] | None = None,
-) -> Path:
-    """Writes index.html, results.csv, metrics.json, curves.csv, and a folder of files for each task.
-
-    `answer` opens the page. `more` adds the caller's own sections to each task.
-    """
+def start_report(folder: Path, title: str, studied: Sequence[Outcomes]) -> Page:
+    """Writes results.csv, metrics.json and curves.csv, and returns the page that goes with them."""
     _write_results(folder, studied)
     names = dict.fromkeys(name for outcomes in studied for name in outcomes.methods)
-    page = Page(folder, title, legend=Legend.of(names, COLOURS))
-    page.bullets(answer, highlighted=True)
-    for outcomes in studied:
-        families = outcomes.sites.unique("family")
-        within = f" in {len(families)} families" if len(families) > 1 else ""
-        page.heading(f"{HEADINGS[outcomes.task]}: {counted(len(outcomes.sites), 'site')}{within}")
-        sections.add_summary(page, outcomes)
-        if outcomes.scores.empty:
-            continue
+    return Page(folder, title, legend=Legend.of(names, COLOURS))
+
+
+def add_task(page: Page, outcomes: Outcomes) -> None:
+    """All the sections on one task. Their files go into a folder of its name."""
+    families = len(outcomes.families)
+    within = f" in {families} families" if families > 1 else ""
+    page.heading(f"{HEADINGS[outcomes.task]}: {counted(len(outcomes.sites), 'site')}{within}")
+    sections.add_summary(page, outcomes)
+    if not outcomes.scores.empty:
         sections.add_curves(page, outcomes)
         sections.add_gains(page, outcomes)
-        if more:
-            more(page, outcomes)
         sections.add_calibration(page, outcomes)
         sections.add_coverage(page, outcomes)
-        sections.add_map(page, outcomes)
+        maps.add_map(page, outcomes)
+        maps.add_conversions(page, outcomes)
         sections.add_tests(page, outcomes)
+
+
+def add_about(page: Page, remarks: Sequence[str], facts: Mapping[str, str]) -> None:
     page.heading("About this run")
     page.bullets(remarks)
     page.facts(facts)
-    return page.write()
 
 
 def _write_results(folder: Path, studied: Sequence[Outcomes]) -> None:
@@ -95,8 +90,9 @@ def _write_results(folder: Path, studied: Sequence[Outcomes]) -> None:
         means = {
             metric: outcomes.curves(metric=metric).T.stack() for metric in (*outcomes.metrics, "coverage")
         }
-        if not outcomes.maps.empty:
-            means |= dict(outcomes.map_by_family().groupby(["method", "labels"]).mean().items())
+        for by_family in (outcomes.map_by_family(), outcomes.conversions_by_family()):
+            if not by_family.empty:
+                means |= dict(by_family.groupby(["method", "labels"]).mean().items())
         for metric, values in means.items():
             for (method, count), value in values.dropna().items():
                 of_method = metrics.setdefault(outcomes.task, {}).setdefault(method, {})

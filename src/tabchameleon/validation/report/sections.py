@@ -6,19 +6,14 @@ from tabchameleon.analysis.page import Page, mean_and_std
 from tabchameleon.analysis.significance import add_comparison
 from tabchameleon.analysis.statistics import compare_methods
 from tabchameleon.analysis.verdict import counted, listed
+from tabchameleon.validation.report.families import Estimate, by_family
 from tabchameleon.validation.report.figures import gain_dots, label_curves, reliability_panels
 from tabchameleon.validation.report.outcomes import TITLES, Outcomes, averaged, over_families
-from tabchameleon.validation.scoring import CONFIDENT, INTERVAL_LEVEL, SMALLEST_PROBABILITY
+from tabchameleon.validation.scoring import INTERVAL_LEVEL, SMALLEST_PROBABILITY
 
 CANNOT = "cannot"
 MOST_RANKINGS = 4
 """With more counts of labels than this, only the usual one is ranked: each ranking fills a screen."""
-MAP_TITLES = {
-    "map_precision": "Precision",
-    "map_recall": "Recall",
-    "map_f1": "F1",
-    "map_confident_right": f"Right at confidence ≥ {CONFIDENT}",
-}
 EXPLANATIONS = {
     "auc": "AUC, where 0.5 is chance; with more than two classes, the mean of each class's against the rest",
     "log_loss": f"Log loss, with probabilities kept {SMALLEST_PROBABILITY} from 0 and 1; lower is better",
@@ -33,11 +28,15 @@ def labels_text(count: int) -> str:
 
 
 def add_summary(page: Page, outcomes: Outcomes) -> None:
+    several = len(outcomes.families) > 1
+    spread = (
+        "Mean over families, with its 95% t interval" if several else "Mean ± standard deviation over seeds"
+    )
     for metric in outcomes.metrics:
         main = metric == outcomes.metrics[0]
         if main or not outcomes.rows(metric).empty:
             cells, best = _summary(outcomes, metric)
-            caption = f"{EXPLANATIONS[metric]}. Mean ± standard deviation over seeds; the best in bold."
+            caption = f"{EXPLANATIONS[metric]}. {spread}; the best in bold."
             page.table(f"{outcomes.task}/{metric}", cells, caption, bold=best, folded=not main)
     page.bullets([*outcomes.reasons(), *outcomes.shortfalls()])
 
@@ -46,20 +45,26 @@ def _summary(outcomes: Outcomes, metric: str) -> tuple[pd.DataFrame, pd.DataFram
     """Methods x counts of labels, and which is best of those that were scored on the same sites."""
     cells = pd.DataFrame(CANNOT, pd.Index(outcomes.methods, name="method"), outcomes.counts, dtype=object)
     for (method, count), rows in outcomes.rows(metric).groupby(["method", "labels"]):
-        by_seed = averaged(rows, ["seed"], ["value"])["value"]
+        if len(outcomes.families) > 1:
+            mean = Estimate.of(
+                rows.groupby(["family", "site"])["value"].mean().groupby("family").mean()
+            ).text()
+        else:
+            by_seed = averaged(rows, ["seed"], ["value"])["value"]
+            mean = mean_and_std(by_seed.mean(), by_seed.std())
         sites = len(rows[["family", "site"]].drop_duplicates())
         partly = f" ({sites} of {len(outcomes.sites)} sites)" if sites < len(outcomes.sites) else ""
-        cells.loc[method, count] = mean_and_std(by_seed.mean(), by_seed.std()) + partly
-    means = outcomes.curves(metric=metric).T.reindex(index=cells.index, columns=cells.columns)
-    best = means == (means.min() if metric == "log_loss" else means.max())
-    return cells.rename(columns=labels_text), best
+        cells.loc[method, count] = mean + partly
+    means = outcomes.curves(metric=metric).reindex(index=cells.columns, columns=cells.index)
+    best = outcomes.is_best(-means if metric == "log_loss" else means).T
+    return cells.rename(index=outcomes.marked, columns=labels_text), best
 
 
 def add_curves(page: Page, outcomes: Outcomes) -> None:
-    score, families = TITLES[outcomes.metrics[0]], list(outcomes.sites.unique("family"))
-    by_family = {family: outcomes.curves(family) for family in families}
+    score, families = TITLES[outcomes.metrics[0]], outcomes.families
     if len(families) > 1:
-        panels = {f"Mean of {len(families)} families": outcomes.curves(), **by_family}
+        each = {family: outcomes.curves(family) for family in families}
+        panels = {f"Mean of {len(families)} families": outcomes.curves(), **each}
     else:
         sites = pd.concat({count: outcomes.by_site(count).loc[families[0]] for count in outcomes.counts})
         by_site = {site: sites.xs(site, level="site") for site in sites.index.unique("site")}
@@ -70,10 +75,14 @@ def add_curves(page: Page, outcomes: Outcomes) -> None:
         page.figure(f"{outcomes.task}/label_curves", figure, f"{score}. Each panel has a scale of its own.")
     for count in outcomes.counts:
         wide = outcomes.by_site(count)
+        if len(families) > 1 and not (means := by_family(wide)).empty:
+            caption = f"{score} in each family with {labels_text(count)}; the best in bold."
+            name = f"{outcomes.task}/families_at_{count}"
+            page.table(name, means, caption, bold=outcomes.is_best(means), folded=True)
         if not wide.empty:
-            table = _flat(wide)
+            table = flat(wide)
             caption = f"{score} at each site with {labels_text(count)}; the best in bold."
-            best = table.eq(table.max(axis=1), axis=0)
+            best = outcomes.is_best(table)
             page.table(f"{outcomes.task}/sites_at_{count}", table, caption, bold=best, folded=True)
 
 
@@ -108,7 +117,7 @@ def add_gains(page: Page, outcomes: Outcomes) -> None:
         for title, found in panels.items()
         for rival, gains in found.items()
     }
-    table = _flat(pd.DataFrame(columns).reindex(outcomes.sites))
+    table = flat(pd.DataFrame(columns).reindex(outcomes.sites))
     page.table(f"{outcomes.task}/gains", table, "The gains, in figures.", folded=True)
 
 
@@ -149,46 +158,33 @@ def add_coverage(page: Page, outcomes: Outcomes) -> None:
         }
     )
     caption = f"The share of targets that fall in their {INTERVAL_LEVEL:.0%} prediction interval."
-    page.table(f"{outcomes.task}/coverage", _by_method_and_count(table), caption)
-
-
-def add_map(page: Page, outcomes: Outcomes) -> None:
-    if outcomes.maps.empty:
-        return
-    page.heading("The column map", 3)
-    page.paragraph(
-        "A match is right if both columns have one concept in the true map. No method sees the entries of "
-        "the site that it is scored on. Recall counts the columns whose concept some source has. Matches are "
-        "pooled within a family, and the families then averaged."
-    )
-    by_family = outcomes.map_by_family().reindex(columns=list(MAP_TITLES)).rename(columns=MAP_TITLES)
-    means = by_family.groupby(["method", "labels"]).mean()
-    page.table(f"{outcomes.task}/map", _by_method_and_count(means), "The map that the method finds unaided.")
-    if outcomes.maps["family"].nunique() > 1:
-        usual = by_family[by_family.index.get_level_values("labels") == outcomes.usual_count].droplevel(
-            "labels"
-        )
-        caption = f"The map in each family, with {labels_text(outcomes.usual_count)}."
-        page.table(f"{outcomes.task}/map_by_family", _flat(usual), caption)
+    page.table(f"{outcomes.task}/coverage", by_method_and_count(table), caption)
 
 
 def add_tests(page: Page, outcomes: Outcomes) -> None:
+    """Over families, or over the sites if there is only one."""
+    several = len(outcomes.families) > 1
     for count in outcomes.counts if len(outcomes.counts) <= MOST_RANKINGS else [outcomes.usual_count]:
-        wide = _flat(outcomes.by_site(count)).dropna(how="all")
+        by_site = outcomes.by_site(count).filter(outcomes.ranked)
+        wide = by_family(by_site) if several else flat(by_site).dropna(how="all")
         complete = wide.dropna(axis=1)
         if len(complete.columns) < 2:
             continue
         page.heading(f"Ranks with {labels_text(count)}", 3)
         partial = [method for method in wide if method not in complete]
+        unit = (
+            "Each family counts as one data set, with the mean of its sites."
+            if several
+            else "Each site counts as one data set, though the sites of a family are not independent."
+        )
         page.paragraph(
-            f"On {TITLES[outcomes.metrics[0]]}. Each site counts as one data set, though the sites "
-            "of a family are not independent."
+            f"On {TITLES[outcomes.metrics[0]]}. {unit}"
             + (f" Left out, for want of a score at every site: {listed(partial)}." if partial else "")
         )
         add_comparison(page, compare_methods(complete), f"{outcomes.task}/at_{count}/")
 
 
-def _flat(frame: pd.DataFrame) -> pd.DataFrame:
+def flat(frame: pd.DataFrame) -> pd.DataFrame:
     """With one level of index in place of two, of which the first is left out if it tells nothing."""
     if len(frame.index.unique(0)) == 1:
         return frame.droplevel(0)
@@ -199,7 +195,7 @@ def _by_method(outcomes: Outcomes, wide: pd.DataFrame) -> pd.DataFrame:
     return wide.loc[[name for name in outcomes.methods if name in wide.index]].rename(columns=labels_text)
 
 
-def _by_method_and_count(frame: pd.DataFrame) -> pd.DataFrame:
+def by_method_and_count(frame: pd.DataFrame) -> pd.DataFrame:
     return frame.set_axis(
         pd.Index([f"{name}, {labels_text(count)}" for name, count in frame.index], name="method")
     )

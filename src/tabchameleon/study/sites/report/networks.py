@@ -5,6 +5,7 @@ import pandas as pd
 from tabchameleon.analysis.page import Page
 from tabchameleon.analysis.verdict import counted, listed
 from tabchameleon.study.sites.methods.networks import Network
+from tabchameleon.validation.report.families import by_family
 from tabchameleon.validation.report.figures import gain_dots
 from tabchameleon.validation.report.outcomes import Outcomes, over_families
 from tabchameleon.validation.report.sections import labels_text
@@ -22,7 +23,7 @@ def add_networks(page: Page, outcomes: Outcomes) -> None:
         page.heading(f"The Chameleon paper's methods, with {labels_text(count)}", 3)
         page.paragraph(_explanation(list(networks), aligned, count))
         name = f"{outcomes.task}/networks_at_{count}"
-        _add_families(page, name, wide)
+        _add_families(page, name, wide.filter(outcomes.ranked), list(networks))
         rivals = [*padded[:1], *filter(None, [outcomes.best_rival(count, transfers=False)])]
         panels = {
             method: {
@@ -52,21 +53,16 @@ def _explanation(networks: list[str], aligned: list[str], rows: int) -> str:
     )
     if aligned:
         text += (
-            f" The aligner of {listed(aligned)} is first taught the true map between the sources, which no "
-            "other method is given. It aligns the scored site from that site's values alone."
+            f" The aligner of {listed(aligned)} is first taught the true map between the sources, which only "
+            "the references are given too. It aligns the scored site from that site's values alone."
         )
     return text
 
 
-def _add_families(page: Page, name: str, wide: pd.DataFrame) -> None:
+def _add_families(page: Page, name: str, wide: pd.DataFrame, networks: list[str]) -> None:
     """A mean that would leave out one of a family's sites is not set beside the others."""
-    scored = wide.dropna(how="all")
-    by_family = scored.groupby("family", sort=False).agg(lambda scores: scores.mean(skipna=False))
-    if len(by_family) > 1:
-        by_family = pd.concat([by_family, by_family.mean(skipna=False).to_frame("Mean").T]).rename_axis(
-            "family"
-        )
-    best = by_family.eq(by_family.max(axis=1), axis=0)
-    page.table(
-        name, by_family, "Mean AUC in each family, beside the other methods; the best in bold.", bold=best
-    )
+    means = by_family(wide).dropna(subset=networks, how="all")
+    if len(means) > 1:
+        means = pd.concat([means, means.mean(skipna=False).to_frame("Mean").T]).rename_axis("family")
+    caption = "Mean AUC in each family that they can do, beside the other methods; the best in bold."
+    page.table(name, means, caption, bold=means.eq(means.max(axis=1), axis=0))
