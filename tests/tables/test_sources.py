@@ -3,17 +3,20 @@ import http.server
 import json
 import re
 import threading
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 
 from tabchameleon.errors import InputError
+from tabchameleon.study.params import load_profile
 from tabchameleon.tables.sources import builtin
 from tabchameleon.tables.sources.builtin import BUILTIN, HOSPITALS, load_builtin, load_grey_images
 from tabchameleon.tables.sources.mirror import mirror_file
 from tabchameleon.tables.sources.openml import content_digest, load_openml
 from tabchameleon.tables.table import Table
+from tests.support.processes import free_port
 
 ARFF = b"""@relation wines
 @attribute ID numeric
@@ -97,7 +100,7 @@ def test_a_download_is_tidied_cached_and_repaired(server, tmp_path):
     assert digest(load_openml(7)) == digest(table)
     assert len(server.requests) == 2
 
-    (tmp_path / "tabchameleon" / "openml" / "7.parquet").write_bytes(b"PAR1 cut short")
+    next(tmp_path.rglob("7.parquet")).write_bytes(b"PAR1 cut short")
     assert digest(load_openml(7)) == digest(table)
     assert len(server.requests) == 4
 
@@ -112,6 +115,42 @@ def test_a_failed_download_is_explained_and_not_cached(server, tmp_path, path, r
     with pytest.raises(InputError, match=f"OpenML data set 7 failed.*{message}.*CHAMELEON_DATA_MIRROR"):
         load_openml(7)
     assert stored(tmp_path) == []
+
+
+def test_a_file_that_the_client_always_refuses_gets_other_advice(server):
+    latin = ARFF + "% größe\n".encode("cp1252")
+    description = DESCRIPTION.format(url=server.url, md5=hashlib.md5(latin).hexdigest())
+    server.replies = {"/api/v1/xml/data/7": description.encode(), "/data": latin}
+    with pytest.raises(InputError, match="Download it by hand"):
+        load_openml(7)
+
+
+def test_a_users_key_stays_out_of_the_error_and_each_server_has_its_own_cache(server, tmp_path):
+    load_openml(7)
+    for folder in ("openml", ".openml"):
+        settings = (
+            f"server=http://127.0.0.1:{free_port()}/api/v1/xml\napikey=0a1b2c\nconnection_n_retries=1\n"
+        )
+        (tmp_path / folder / "config").write_text(settings)
+    with pytest.raises(InputError, match=r"api_key=\.\.\.") as caught:
+        load_openml(7)
+    assert "0a1b2c" not in str(caught.value)
+
+
+def test_a_pin_that_is_not_strict_only_warns(tmp_path, monkeypatch):
+    (tmp_path / "openml").mkdir()
+    WINES.to_parquet(tmp_path / "openml" / "7_wines.parquet")
+    monkeypatch.setenv("CHAMELEON_DATA_MIRROR", str(tmp_path))
+    with pytest.warns(UserWarning, match="Results may differ"):
+        assert digest(load_openml(7, "00", strict=False)) == content_digest(WINES)
+
+
+def test_the_papers_tables_are_pinned_to_the_copies_behind_the_published_results(shared, monkeypatch):
+    monkeypatch.setenv("CHAMELEON_DATA_MIRROR", str(shared / "data"))
+    _, paper = load_profile(Path(__file__).parents[2] / "params.yaml", "paper")
+    sources = [entry.source[0] for entry in paper.datasets]
+    assert len(sources) == 23
+    assert [digest(load_openml(source.openml)) for source in sources] == [source.sha256 for source in sources]
 
 
 def test_a_stalled_server_ends_in_a_time_out(server, tmp_path):

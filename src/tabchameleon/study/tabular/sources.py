@@ -29,6 +29,8 @@ class Source(Settings):
     builtin: str | None = None
     openml: PositiveInt | None = None
     sha256: str | None = None
+    strict: bool = True
+    """Whether a table with another `sha256` is refused. Otherwise it is used, with a warning."""
     file: Path | None = None
     target: str | int | None = None
     header: bool = True
@@ -48,7 +50,7 @@ class Source(Settings):
     def _one_origin(self) -> Self:
         own_keys = {
             "builtin": (),
-            "openml": ("sha256",),
+            "openml": ("sha256", "strict"),
             "file": ("target", "header", "encoding"),
             "images": ("width", "epochs"),
         }
@@ -66,7 +68,7 @@ class Source(Settings):
 
     def table(self) -> Table:
         if self.openml is not None:
-            return load_openml(self.openml, self.sha256)
+            return load_openml(self.openml, self.sha256, strict=self.strict)
         if self.file is not None:
             return read_table(
                 self.file, str(self.target), self.header, encoding=self.encoding, numeric_target=False

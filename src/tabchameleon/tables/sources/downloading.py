@@ -6,6 +6,7 @@ Run as a script, this file is that process.
 
 import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -35,8 +36,24 @@ def downloaded(source: int | str, deadline: float = DEADLINE_SECONDS) -> Iterato
             raise InputError(f"Downloading {what} timed out after {deadline:g} s. {advice}") from None
         if done.returncode:
             cause = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+            # The client puts the user's key into every address, and errors quote the address.
+            cause = re.sub(r"api_key=[^&\s)'\"]+", "api_key=...", cause)
+            if "encoding is not UTF-8" in cause:
+                advice = "The client always refuses it. Download it by hand, and name it as a `file`."
             raise InputError(f"Downloading {what} failed ({cause[:400]}). {advice}")
         yield Path(folder)
+
+
+def openml_server() -> str | None:
+    """The host that the client's own settings name, if it is not OpenML's main one, which has other ids.
+
+    It is read here, since importing the client takes seconds.
+    """
+    folder = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "openml")
+    settings = (folder if sys.platform == "linux" else Path.home() / ".openml") / "config"
+    text = settings.read_text(errors="replace") if settings.is_file() else ""
+    found = re.search(r"(?m)^server\s*[=:]\s*\w+://(?:\S*@)?([^/\s]+)", text)
+    return found[1] if found and not re.fullmatch(r"((www|api)\.)?openml\.org", found[1]) else None
 
 
 def _fetch_openml(identifier: int, folder: Path) -> None:

@@ -2,38 +2,51 @@
 
 import hashlib
 import json
+import warnings
+from urllib.parse import quote
 
 import numpy as np
 import pandas as pd
 
 from tabchameleon.errors import InputError
 from tabchameleon.tables.reading.read import read_frame
-from tabchameleon.tables.sources.downloading import CONTENT, DEADLINE_SECONDS, DESCRIPTION, downloaded
+from tabchameleon.tables.sources.downloading import (
+    CONTENT,
+    DEADLINE_SECONDS,
+    DESCRIPTION,
+    downloaded,
+    openml_server,
+)
 from tabchameleon.tables.sources.mirror import cached, mirror_file
 from tabchameleon.tables.table import Table
 
 MAX_NUMERIC_CLASSES = 100
 
 
-def load_openml(id: int, sha256: str | None = None, *, deadline: float = DEADLINE_SECONDS) -> Table:
+def load_openml(
+    id: int, sha256: str | None = None, *, deadline: float = DEADLINE_SECONDS, strict: bool = True
+) -> Table:
     """The data set with its default target, from the mirror, the cache or OpenML, in that order.
 
     A download must match OpenML's own checksum. `sha256` also pins the table's `content_digest`, which is the
-    same wherever the table came from.
+    same wherever the table came from. A table with another one is refused, or unless `strict` is warned of.
     """
 
-    def checked(frame: pd.DataFrame) -> pd.DataFrame:
+    def checked(frame: pd.DataFrame, warn: bool = True) -> pd.DataFrame:
         if sha256 is not None and (found := content_digest(frame)) != sha256.lower():
-            raise InputError(
-                f"OpenML data set {id} has the checksum {found}, not {sha256}. "
-                "If this is the table that you mean, correct its sha256."
-            )
+            differs = f"OpenML data set {id} has the checksum {found}, not {sha256}."
+            if strict:
+                raise InputError(f"{differs} If this is the table that you mean, correct its sha256.")
+            if warn:
+                warnings.warn(f"{differs} Results may differ from those on the pinned table.", stacklevel=1)
         return frame
 
     if copy := mirror_file(f"openml/{id}_*.parquet"):
         frame = checked(read_frame(copy))
     else:
-        frame = checked(cached(f"openml/{id}", lambda: checked(_download(id, deadline))))
+        # Another server, such as OpenML's test server, has other tables under the same ids.
+        folder = "openml" if (server := openml_server()) is None else f"openml@{quote(server, safe='')}"
+        frame = checked(cached(f"{folder}/{id}", lambda: checked(_download(id, deadline), warn=False)))
     return Table(frame.iloc[:, :-1], frame.iloc[:, -1])
 
 
