@@ -1,6 +1,5 @@
 PYTHON ?= python3
 VENV ?= .venv
-PORT ?= 4200
 BIN := $(abspath $(VENV))/bin
 INSTALLED := $(VENV)/.installed
 export PATH := $(BIN):$(PATH)
@@ -21,9 +20,8 @@ publish: $(INSTALLED)  ## copy a report to reports/published/
 serve: $(INSTALLED)  ## a Prefect server, its workers and the deployments
 	exec "$(BIN)/python" -m flows.serve $(PORT)
 
-ui: $(INSTALLED)  ## `mlflow ui` without telemetry, in a tenth of the memory
-	MLFLOW_DISABLE_TELEMETRY=true MLFLOW_MODEL_CATALOG_URI= MLFLOW_SERVER_ENABLE_JOB_EXECUTION=false \
-		"$(BIN)/mlflow" ui --host 127.0.0.1 --workers 1
+ui: $(INSTALLED)  ## MLflow's page, and a link to each leaderboard
+	exec "$(BIN)/python" -m flows.ui $(PORT)
 
 install: $(INSTALLED)
 

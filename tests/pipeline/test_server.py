@@ -9,10 +9,16 @@ from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
-from prefect.settings import PREFECT_API_SSL_CERT_FILE, PREFECT_API_URL, temporary_settings
+from prefect.settings import (
+    PREFECT_API_SSL_CERT_FILE,
+    PREFECT_API_URL,
+    get_current_settings,
+    temporary_settings,
+)
 
 from tabchameleon.errors import InputError
-from tabchameleon.pipeline.server import free_port, prefect_api
+from tabchameleon.pipeline import server as servers
+from tabchameleon.pipeline.server import free_port, prefect_api, study_server
 from tests.support.processes import environment
 
 
@@ -46,6 +52,18 @@ def test_a_server_is_trusted_by_prefects_own_certificate_setting(folder):
         with pytest.raises(InputError, match=r"No Prefect server answers.*CERTIFICATE"), prefect_api():
             pass
         with temporary_settings({PREFECT_API_SSL_CERT_FILE: str(folder / "cert.pem")}), prefect_api():
+            pass
+
+
+def test_a_server_that_only_prefects_own_settings_name_is_not_used(monkeypatch, capsys):
+    monkeypatch.setattr(servers, "local_server", lambda *_, **__: stand_in())
+    saved = f"http://127.0.0.1:{free_port()}/api"
+    with temporary_settings({PREFECT_API_URL: saved}):
+        with study_server():
+            assert get_current_settings().api.url not in (saved, None)
+        assert "only if PREFECT_API_URL is set" in capsys.readouterr().err
+        monkeypatch.setenv("PREFECT_API_URL", saved)
+        with pytest.raises(InputError, match="No Prefect server answers"), study_server():
             pass
 
 

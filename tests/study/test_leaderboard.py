@@ -3,8 +3,9 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+from tabchameleon.pipeline.summary import as_markdown
 from tabchameleon.records import Record
-from tabchameleon.study.leaderboard import as_markdown, leaderboard
+from tabchameleon.study.leaderboard import leaderboard
 from tabchameleon.study.profile import Ranking
 
 
@@ -63,5 +64,5 @@ def test_each_family_counts_alike_however_many_sites_it_has():
 
 def test_a_name_stays_text_in_the_summary():
     rows = rows_of([({"dataset": "x", "method": "a|b <i>\n[c](d)"}, {"accuracy": 0.5})], Ranking())
-    line = as_markdown(rows.values()).splitlines()[-1]
-    assert line.startswith("| 1 | a&#124;b &#60;i&#62; &#91;c&#93;&#40;d&#41; | accuracy | 0.500 |")
+    line = as_markdown(rows.values(), Ranking()).splitlines()[-1]
+    assert line.startswith("| 1 | `a¦b <i> [c](d)` | accuracy | 0.500 |")

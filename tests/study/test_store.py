@@ -106,7 +106,7 @@ def test_a_full_disk_is_reported_and_loses_no_cell(folder, expected, monkeypatch
 
     with monkeypatch.context() as patch:
         patch.setattr(Path, "write_bytes", until_full)
-        with pytest.raises(StudyError, match=r"(?s)11 of 16 results are missing.*No space left"):
+        with pytest.raises(StudyError, match=r"(?s)No space left.*11 of 16 results are missing"):
             run_study(workspace)
     kept = stored(folder)
     assert not list(folder.rglob("*.part"))
@@ -123,7 +123,7 @@ def test_a_diverging_cell_is_named_and_loses_no_other(folder):
     workspace = downloaded(
         folder, datasets=datasets, methods=["chameleon", "logistic"], modes=["split"], seeds=[0]
     )
-    with pytest.raises(StudyError, match=r"(?s)1 of 4 results.*huge split chameleon seed=0: .*diverged"):
+    with pytest.raises(StudyError, match=r"(?s)^huge split chameleon seed=0: .*diverged.*1 of 4 results"):
         run_study(workspace)
     assert len(stored(folder, "cell")) == 3
 

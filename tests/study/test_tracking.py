@@ -6,8 +6,7 @@ import pytest
 import safetensors.numpy
 from mlflow import MlflowClient
 
-from tabchameleon.study import tracking
-from tabchameleon.study.tracking import TrackingError, mirror
+from tabchameleon.study.tracking import TrackingError, mirror, tracker
 from tabchameleon.study.tracking.database import sqlite_uri
 from tabchameleon.study.workspace import Workspace
 from tests.support.processes import free_port, git, module, wait_for_port
@@ -45,16 +44,13 @@ def test_each_cell_is_logged_once_through_interruptions_and_outages(folder, monk
         patch.setenv("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "0")
         with pytest.raises(TrackingError, match=r"127\.0\.0\.1"):
             mirror(workspace)
-    finish, calls = MlflowClient.set_terminated, iter(range(9))
     with monkeypatch.context() as patch:  # in the middle of the first cell
-        patch.setattr(
-            MlflowClient, "set_terminated", lambda *a, **k: 1 / 0 if next(calls) else finish(*a, **k)
-        )
+        patch.setattr(MlflowClient, "set_terminated", lambda *_: 1 / 0)
         with pytest.raises(TrackingError):
             mirror(workspace)
     assert mirror(workspace) == 4
     with monkeypatch.context() as patch:
-        patch.delattr(tracking, "_update")  # with nothing due, MLflow is not asked
+        patch.delattr(tracker, "Tracker")  # with nothing due, MLflow is not asked
         assert mirror(workspace) == 0
     (folder / "work/tiny/mirrored").unlink()
     assert mirror(workspace) == 0
@@ -65,6 +61,7 @@ def test_each_cell_is_logged_once_through_interruptions_and_outages(folder, monk
     assert run.info.run_name == "blobs split chameleon seed=0"
     assert run.data.metrics["accuracy"] == metrics(workspace)["blobs", "split", "chameleon", 0]["accuracy"]
     expected = {"dataset": "blobs", "engine": "fused", "device": "cpu", "method.meta.steps": "8"}
+    expected |= {"meta.steps": "8", "episodes": "20", "split.shots": "4", "network.base_widths": "[16, 16]"}
     assert expected.items() <= run.data.params.items()
     (data,) = (used.dataset for used in run.inputs.dataset_inputs)
     assert (data.name, data.digest) == ("blobs", run.data.params["data_hash"])
@@ -94,10 +91,20 @@ def test_top_level_runs_are_a_leaderboard_that_marks_what_is_outdated(folder, mo
     one, other = (scores["blobs", "split", "chameleon", seed]["accuracy"] for seed in (0, 1))
     middle, margin = (one + other) / 2, 12.706 * abs(one - other) / 2  # Student's t, for two seeds
     interval = {"mean_accuracy_low": middle - margin, "mean_accuracy_high": middle + margin}
-    expected = {"mean_accuracy": middle, **interval, "mean_rank": 2, "cells": 2}
-    assert second.data.metrics == pytest.approx(expected, abs=1e-4)
+    expected = {"mean_accuracy": middle, **interval, "mean_rank": 2, "cells": 2, "accuracy/blobs": middle}
+    assert {name: second.data.metrics[name] for name in expected} == pytest.approx(expected, abs=1e-4)
+    assert 0 < second.data.metrics["mean_alignment_accuracy"] < 1
+    curves = [
+        [point.value for point in runs.client.get_metric_history(run.info.run_id, name)]
+        for run, name in [
+            (second, f"curve_accuracy/{second.data.tags['curves']}"),
+            *((cell, "curve_accuracy") for cell in runs.children(second)),
+        ]
+    ]
+    assert len(curves[0]) == 9
+    assert curves[0] == pytest.approx([(a + b) / 2 for a, b in zip(*curves[1:], strict=True)])
     assert margin > 0.01
-    assert second.data.params["method.meta.steps"] == "8"
+    assert second.data.params["method.meta.steps"] == second.data.params["meta.steps"] == "8"
     assert {"method", "mode", "seed", "split.seed"}.isdisjoint(second.data.params)
     for run in (second, *runs.children(second)):
         assert run.data.tags["mlflow.source.git.commit"] == git(folder, "rev-parse HEAD")

@@ -1,20 +1,26 @@
 """Where a unit runs: on which GPU, and on how many threads."""
 
+import ctypes
 import importlib
 import os
 import subprocess
 import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from itertools import combinations
 from pathlib import Path
 
+import psutil
 import pytest
 import torch
 
 from tabchameleon.errors import InputError
 from tabchameleon.study import pool
 from tabchameleon.study.devices import best_device, visible_gpus
-from tabchameleon.study.runner import compute
+from tabchameleon.study.lifetime import is_alive
+from tabchameleon.study.runner import Batch, compute
 from tabchameleon.study.store import Store
+from tests.support.processes import wait_until
 
 SUPPORT = Path(__file__).parents[1] / "support"
 
@@ -60,6 +66,35 @@ def test_a_batch_whose_worker_dies_is_tried_once_more(folder, probe):
         assert compute([unit], store, workers) == 1
     assert (folder / "tried").exists()
     assert store.find(unit.key)
+
+
+def test_a_timeout_stops_the_batch_and_leaves_a_working_pool(folder, probe):
+    """As Prefect times a task out: by an exception that it raises in the task's thread."""
+    note, store = folder / "pid", Store(folder)
+    endless = importlib.import_module("probes").Endless(str(note))
+    with pool.WorkerPool(store, workers=1) as workers, ThreadPoolExecutor(1) as threads:
+        thread = threads.submit(threading.get_ident).result()
+        task = threads.submit(workers.run, Batch((endless,)))
+        process = psutil.Process(int(wait_until(lambda: note.exists() and note.read_text())))
+        ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread), ctypes.py_object(InterruptedError))
+        assert isinstance(task.exception(timeout=60), InterruptedError)
+        assert not is_alive(process)
+        assert compute([probe(0, False)], store, workers) == 1
+
+
+def test_workers_keep_to_a_containers_quota(monkeypatch):
+    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")  # which joblib reads as it reads a quota
+    assert pool.worker_count() == 1
+
+
+def test_a_full_gpu_is_not_taken_for_an_unfit_build(monkeypatch):
+    def full(*_, **__):
+        raise RuntimeError("CUDA error: out of memory")
+
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch, "ones", full)
+    with pytest.warns(UserWarning, match="full or busy.*dvc repro --force"):
+        assert best_device("auto") == "cpu"
 
 
 def test_workers_get_the_gpus_that_the_user_chose(monkeypatch):

@@ -34,6 +34,16 @@ class Probe(Unit):
 
 
 @dataclass(frozen=True)
+class Endless(Unit):
+    kind = "endless"
+    file: str  # into which it writes its process's id
+
+    def compute(self, load, advance):
+        Path(self.file).write_text(str(os.getpid()))
+        time.sleep(600)
+
+
+@dataclass(frozen=True)
 class Threads(Unit):
     kind = "threads"
 

@@ -68,7 +68,7 @@ def in_words(gain: PairedGain, score: str, noun: str = "data set") -> str:
     if not means.any():
         return f"{gain.method} and {gain.control} have the same {score} on every {noun}."
     words = f"{gain.method} gains {interval.mean:+z.3f} in {score} over {gain.control}"
-    here = f"on this {noun}" if len(means) == 1 else f"on these {noun}s"
+    here = f"on this {noun}" if len(means) == 1 else f"on average over these {noun}s"
     if math.isnan(gain.p):
         words += ". It has no interval, which takes seeds or episodes whose results differ."
     else:
@@ -86,7 +86,9 @@ def in_words(gain: PairedGain, score: str, noun: str = "data set") -> str:
     if len(means) < FEWEST_DATA_SETS:
         return f"{words} A test of whether that holds on other {noun}s needs at least {FEWEST_DATA_SETS}."
     equals = "" if gain.p_across < 1e-4 else "= "
-    return f"{words} Wilcoxon's test over the {noun}s gives p {equals}{p_text(gain.p_across)}."
+    found = "finds a difference" if gain.p_across < ALPHA else "finds no difference"
+    p = f"p {equals}{p_text(gain.p_across)}"
+    return f"{words} Wilcoxon's test, which is about other such {noun}s, {found} ({p})."
 
 
 def add_paired_gain(page: Page, name: str, gain: PairedGain, score: str, noun: str = "data set") -> None:

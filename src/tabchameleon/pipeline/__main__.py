@@ -3,9 +3,10 @@
 import os
 import sys
 
-from tabchameleon.study.lifetime import end_with_parent
+from tabchameleon.study.lifetime import collect_garbage_rarely, end_with_parent
 
 if __name__ == "__main__":
+    collect_garbage_rarely()
     if "DVC_STAGE" in os.environ:
         # Before the slow imports, or a killed `dvc repro` could leave its stage writing beside the next run.
         end_with_parent()

@@ -8,7 +8,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
-from prefect.runtime import flow_run
+from prefect.runtime import deployment, flow_run
 from prefect.settings import get_current_settings
 
 from tabchameleon.pipeline import view
@@ -17,13 +17,17 @@ from tabchameleon.pipeline.dvc_state import clear_half_written
 from tabchameleon.pipeline.errors import LAST_ERROR, plain_errors
 from tabchameleon.pipeline.guarded import running
 from tabchameleon.pipeline.local import BatchTask
-from tabchameleon.pipeline.serve import serve_command
-from tabchameleon.pipeline.server import prefect_api
+from tabchameleon.pipeline.selection import PARAMS, put_back, selected_for_now
+from tabchameleon.pipeline.serve import serve, until_stopped
+from tabchameleon.pipeline.server import study_server
+from tabchameleon.pipeline.stages import run_tracked
+from tabchameleon.pipeline.ui import show_mlflow
 from tabchameleon.study.devices import best_device
-from tabchameleon.study.params import load_profile, select_profile
+from tabchameleon.study.params import load_profile, select_profile, selection
 from tabchameleon.study.pool import worker_count
 from tabchameleon.study.profile import COMPUTING, Profile, Stage, stage_units
 from tabchameleon.study.runner import StudyError, with_needs
+from tabchameleon.study.tracking.links import UI_PORT
 from tabchameleon.study.workspace import Workspace
 
 __all__ = [
@@ -37,10 +41,9 @@ __all__ = [
     "reproduce",
     "serve_command",
     "study_command",
+    "ui_command",
     "worker_died",
 ]
-
-PARAMS = Path("params.yaml")
 
 
 def find_device(profile: str | None) -> str:
@@ -62,7 +65,9 @@ def compute_stage(stage: Stage, profile: str | None, task: BatchTask) -> None:
     workspace = Workspace.open(name=profile)
     progress = view.Progress(stage)
     with placement(workspace, task) as place:
-        progress.finish(workspace.run(stage, place.run, place.batch_seconds, progress.advance))
+        progress.finish(
+            run_tracked(workspace, stage, place.run, place.batch_seconds, progress.advance, view.tell)
+        )
 
 
 def compute_keys(profile: str, keys: Sequence[str], task: BatchTask) -> None:
@@ -95,9 +100,22 @@ def analyse(profile: str | None) -> None:
 
 
 def reproduce(profile: str | None, pools: Sequence[str] | None) -> None:
-    """Selects the profile and runs `dvc repro`. Its stages become subflows of the current flow run."""
-    if profile:
-        select_profile(PARAMS, profile)
+    """Selects the profile and runs `dvc repro`. Its stages become subflows of the current flow run.
+
+    A deployment puts the earlier selection back, since nobody at the keyboard has asked for another.
+    """
+    put_back(PARAMS)
+    with view.named(f"study {profile or selection(PARAMS.read_bytes())}"), ExitStack() as stack:
+        name, _ = load_profile(PARAMS, profile or None)
+        if deployment.id:
+            stack.enter_context(selected_for_now(PARAMS, name))
+        else:
+            select_profile(PARAMS, name)
+        _dvc_repro(pools)
+    view.show_summary(Workspace.open(name=name))
+
+
+def _dvc_repro(pools: Sequence[str] | None) -> None:
     clear_half_written(Path())
     if not Path(".git").exists():  # a source archive
         subprocess.run([sys.executable, "-m", "dvc", "config", "--local", "core.no_scm", "true"], check=True)
@@ -107,20 +125,20 @@ def reproduce(profile: str | None, pools: Sequence[str] | None) -> None:
         "CHAMELEON_POOLS": os.environ.get("CHAMELEON_POOLS", "") if pools is None else ",".join(pools),
         view.PARENT_RUN: str(flow_run.id),
     }
-    view.log("Running `dvc repro`. Each stage that is stale runs as a subflow.")
+    view.log("Running `dvc repro`. Each stage that has work to do runs as a subflow.")
     with running("dvc", "repro", log=None, **variables) as dvc:
         if status := dvc.wait():
             raise StudyError(
                 LAST_ERROR.read_text() if LAST_ERROR.exists() else f"dvc repro ended with status {status}."
             )
-    view.show_summary(Workspace.open())
 
 
 def study_command(pipeline: Callable[[str], object]) -> None:
     """`python -m flows.pipeline [PROFILE]`"""
     with plain_errors():
+        put_back(PARAMS)
         name, profile = load_profile(PARAMS, _argument())  # before the seconds that a server takes to start
-        with _compiling_ahead(profile), prefect_api():
+        with _compiling_ahead(profile), study_server():
             pipeline(name)
 
 
@@ -135,6 +153,16 @@ def _compiling_ahead(profile: Profile) -> Iterator[None]:
             nowhere = stack.enter_context(Path(os.devnull).open("wb"))
             stack.enter_context(running("tabchameleon.fused.compiling", log=nowhere))
         yield
+
+
+def serve_command() -> None:
+    """`python -m flows.serve [PORT]`"""
+    until_stopped(serve, 4200)
+
+
+def ui_command() -> None:
+    """`python -m flows.ui [PORT]`"""
+    until_stopped(show_mlflow, UI_PORT)
 
 
 def publish_command() -> None:

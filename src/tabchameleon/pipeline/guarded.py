@@ -11,7 +11,7 @@ from typing import IO
 
 import psutil
 
-from tabchameleon.study.lifetime import end_with_parent, stop_tree
+from tabchameleon.study.lifetime import collect_garbage_rarely, end_with_parent, stop_tree
 
 
 @contextmanager
@@ -37,6 +37,7 @@ def running(
 
 
 if __name__ == "__main__":
+    collect_garbage_rarely()
     end_with_parent()
     del sys.argv[0]
     runpy.run_module(sys.argv[0], run_name="__main__", alter_sys=True)

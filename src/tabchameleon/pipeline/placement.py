@@ -12,8 +12,9 @@ from tabchameleon.study.runner import Batch, Failures, StudyError, summarise
 
 
 class Placement(Protocol):
-    batch_seconds: float
-    """How much work is worth one trip."""
+    @property
+    def batch_seconds(self) -> float:
+        """How much work is worth one trip."""
 
     def device(self, wanted: str) -> str:
         """The device that work tagged `gpu` will really get."""

@@ -1,6 +1,8 @@
 """A Prefect server on 127.0.0.1, with its database in this workspace."""
 
+import os
 import socket
+import sys
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -8,7 +10,7 @@ from pathlib import Path
 
 import httpx
 from prefect.client.orchestration import get_client
-from prefect.settings import PREFECT_API_URL, get_current_settings, temporary_settings
+from prefect.settings import PREFECT_API_KEY, PREFECT_API_URL, get_current_settings, temporary_settings
 
 from tabchameleon.errors import InputError
 from tabchameleon.pipeline.guarded import running
@@ -16,6 +18,27 @@ from tabchameleon.study.runner import StudyError
 
 FOLDER = Path(".prefect")
 STARTUP_SECONDS = 180
+
+
+@contextmanager
+def study_server() -> Iterator[None]:
+    """`prefect_api`, with a server only if PREFECT_API_URL names it.
+
+    Prefect's commands save addresses in the user's profile, even that of its cloud, and a study that is
+    meant to be offline must not send its logs there.
+    """
+    named, saved = os.environ.get("PREFECT_API_URL"), get_current_settings().api.url
+    if saved and not named:
+        print(
+            "Prefect's own settings name a server. A study uses one only if PREFECT_API_URL is set, "
+            "so this run starts a temporary one.",
+            file=sys.stderr,
+        )
+    with ExitStack() as stack:
+        if not named:
+            stack.enter_context(temporary_settings({PREFECT_API_URL: None, PREFECT_API_KEY: None}))
+        stack.enter_context(prefect_api())
+        yield
 
 
 @contextmanager
@@ -51,7 +74,9 @@ def local_server(port: int, full: bool) -> Iterator[str]:
         "PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "WARNING",
     }
     command = ["prefect", "server", "start"]
-    if not full:
+    if full:  # without these, `prefect deployment run --watch` shows no line of a run's log
+        settings |= {f"PREFECT_SERVER_LOGS_STREAM_{part}_ENABLED": "true" for part in ("OUT", "PUBLISHING")}
+    else:
         command = ["uvicorn", "--factory", "prefect.server.api.server:create_app", "--no-access-log"]
         settings |= {"PREFECT_UI_ENABLED": "false", "PREFECT__SERVER_EPHEMERAL": "1"}
     with (
@@ -78,6 +103,13 @@ def _answers(url: str) -> bool:
 def free_port(port: int = 0) -> int:
     with socket.create_server(("127.0.0.1", port)) as listener:
         return int(listener.getsockname()[1])
+
+
+def check_port(port: int, example: str) -> None:
+    try:
+        free_port(port)
+    except (OSError, OverflowError) as error:
+        raise InputError(f"Port {port} cannot be used ({error}). Choose another: {example}") from None
 
 
 def _deliver_records() -> None:

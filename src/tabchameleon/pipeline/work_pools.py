@@ -8,7 +8,7 @@ from prefect.client.orchestration import get_client
 from prefect.client.schemas.objects import FlowRun, WorkerStatus
 from prefect.deployments import run_deployment
 from prefect.exceptions import ObjectNotFound
-from prefect.states import Cancelled
+from prefect.states import Cancelled, Cancelling
 
 from tabchameleon.errors import InputError
 from tabchameleon.pipeline.local import Local
@@ -20,10 +20,14 @@ from tabchameleon.study.workspace import Workspace
 class WorkPools:
     """A batch goes to the pool that its tag names, if that is one of `pools`, and otherwise runs here."""
 
-    batch_seconds = 300.0  # a flow run takes seconds to start
-
     def __init__(self, pools: set[str], workspace: Workspace, local: Local) -> None:
         self.pools, self.workspace, self.local = pools, workspace, local
+
+    @property
+    def batch_seconds(self) -> float:
+        """A flow run takes seconds to start. Without a GPU, the pool `gpu` gets no work."""
+        sent = "cpu" in self.pools or self.workspace.index("download")["device"] != "cpu"
+        return 300.0 if sent else self.local.batch_seconds
 
     def device(self, wanted: str) -> str:
         if "gpu" not in self.pools:
@@ -87,7 +91,10 @@ def _finished(runs: Sequence[FlowRun]) -> Iterator[FlowRun]:
                     waiting[run.id].check(taken_by in online if taken_by else bool(online))
         finally:
             for run_id in waiting:
-                client.set_flow_run_state(run_id, Cancelled(message="Its parent gave up."), force=True)
+                # A worker stops a run that is Cancelling. One that no worker has would stay so for ever.
+                state = client.read_flow_run(run_id).state
+                ending = Cancelling if state and (state.is_running() or state.is_pending()) else Cancelled
+                client.set_flow_run_state(run_id, ending(message="Its parent gave up."), force=True)
 
 
 def _complaint(run: FlowRun) -> str:

@@ -5,6 +5,7 @@ import warnings
 from pathlib import Path
 
 from tabchameleon.errors import InputError
+from tabchameleon.study.versions import versions
 
 NO_GPU = "torch finds no GPU here"
 
@@ -12,7 +13,8 @@ NO_GPU = "torch finds no GPU here"
 def device_clues() -> dict[str, object]:
     """What decides the best device, found without the seconds that importing torch takes."""
     names = ("CHAMELEON_POOLS", "CHAMELEON_DASK_SCHEDULER", "CUDA_VISIBLE_DEVICES")
-    return {name: os.environ.get(name, "") for name in names} | {"driver": Path("/dev/nvidiactl").exists()}
+    machine = {"driver": Path("/dev/nvidiactl").exists(), "torch": versions().get("torch")}
+    return {**{name: os.environ.get(name, "") for name in names}, **machine}
 
 
 def best_device(wanted: str = "auto") -> str:
@@ -23,7 +25,8 @@ def best_device(wanted: str = "auto") -> str:
     if problem and wanted == "cuda":
         raise InputError(f"The device is set to cuda, but {problem}. Use auto or cpu.")
     if problem and problem != NO_GPU:
-        warnings.warn(f"The study runs on the CPU, because {problem}.", stacklevel=1)
+        advice = "Once that is mended, `dvc repro --force` asks again."
+        warnings.warn(f"The study runs on the CPU, because {problem}. {advice}", stacklevel=1)
     return "cpu" if problem else "cuda"
 
 
@@ -35,7 +38,11 @@ def _why_no_cuda() -> str | None:
     try:  # a build of torch can find a GPU that is too old for its kernels
         torch.ones(1, device="cuda").add(1).item()
     except RuntimeError as error:
-        return f"this build of torch cannot run on the GPU ({str(error).strip().splitlines()[0]})"
+        cause = str(error).strip().partition("\n")[0]
+        taken = "out of memory" in cause or "busy or unavailable" in cause
+        return (
+            f"{'the GPU is full or busy' if taken else 'this build of torch cannot run on the GPU'} ({cause})"
+        )
     return None
 
 

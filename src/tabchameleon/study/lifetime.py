@@ -1,11 +1,19 @@
-"""Making sure that no process outlives the one that started it."""
+"""The processes that a study starts: none outlives its parent, and none wastes its short life."""
 
+import atexit
+import gc
 import os
 import threading
 import time
 from contextlib import suppress
 
 import psutil
+
+
+def collect_garbage_rarely() -> None:
+    """For a process that mostly imports libraries, whose objects Python would search again and again."""
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)  # nor once more as it ends
 
 
 def stop_tree(root: psutil.Process, patience: float = 10.0) -> None:

@@ -60,8 +60,10 @@ def _add_contest(
     gain = paired_gain(cells, focus, control, lower) if control else None
     if gain is None:
         return f"{title}{focus} has a mean {name} of {means[focus]:.3f}."
+    aside = ", yardsticks aside" if len(rivals) < len(means) else ""
+    best = f"{rivals[0]} has the best mean {name} ({means[rivals[0]]:.3f}){aside}." if rivals else ""
     if not (profile.focus or profile.against):
-        return f"{title}{focus} has the best mean {name} ({means[focus]:.3f}). {in_words(gain, name, noun)}"
+        return f"{title}{best} {in_words(gain, name, noun)}"
 
     folder = re.sub(r"\W+", "_", "_".join(map(str, labels.values())))
     prefix = f"{folder}/" if folder else ""
@@ -71,9 +73,9 @@ def _add_contest(
         paired_gain(cells, other, gain.control, lower) for other in rivals if other not in (focus, control)
     )
     add_against_control(page, f"{prefix}against_control", [gain, *filter(None, others)], name, noun)
-    best = "" if profile.focus and profile.against else f"{control if profile.focus else focus}"
-    chosen = f" Of the other methods, {best} has the best mean." if best and len(rivals) > 2 else ""
-    return f"{title}{in_words(gain, name, noun)}{chosen}"
+    # A gain over the control must not hide that a third method did better than both.
+    outdone = rivals and rivals[0] not in (focus, control)
+    return f"{title}{in_words(gain, name, noun)}{f' {best}' if outdone else ''}"
 
 
 def _has(result: Result, score: str) -> bool:

@@ -8,6 +8,7 @@ from typing import Any, get_args
 
 from pydantic import BaseModel, ValidationError
 from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
 
 from tabchameleon.errors import InputError, suggest
 from tabchameleon.files import write_atomically
@@ -42,12 +43,30 @@ def select_profile(path: Path, name: str) -> None:
     """Sets `profile`, and keeps every other character of the file."""
     load_profile(path, name)
     content = path.read_bytes()
-    encoding = "utf-16" if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8"
-    text = content.decode(encoding)
-    (value,) = (value for key, value in YAML().compose(text).value if key.value == "profile")
-    if value.value != name:
-        text = text[: value.start_mark.index] + name + text[value.end_mark.index :]
-        write_atomically(path, text.encode(encoding))
+    if selection(content).strip("'\"") != name:
+        write_atomically(path, replace_selection(content, name))
+
+
+def selection(content: bytes) -> str:
+    """The value of `profile` in the content of a params.yaml, just as it is written."""
+    return _around_selection(content)[1]
+
+
+def replace_selection(content: bytes, value: str) -> bytes:
+    before, _, after, encoding = _around_selection(content)
+    return f"{before}{value}{after}".encode(encoding)
+
+
+def _around_selection(content: bytes) -> tuple[str, str, str, str]:
+    """The text before the value, the value, the text after it, and the encoding."""
+    encoding = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}.get(content[:2], "utf-8")
+    try:
+        text = content.decode(encoding)
+        (value,) = (value for key, value in YAML().compose(text).value if key.value == "profile")
+    except (YAMLError, ValueError, TypeError, AttributeError) as error:
+        raise InputError("params.yaml does not say which `profile` is selected.") from error
+    start, end = value.start_mark.index, value.end_mark.index
+    return text[:start], text[start:end], text[end:], encoding
 
 
 def _read(path: Path) -> Any:

@@ -22,10 +22,14 @@ class Reply:
 class Parcel:
     def __init__(self, batch: Batch, store: Store) -> None:
         self.batch = batch
-        keys = {need.key for unit in batch.units for need in unit.needs}
+        keys = {need.key for unit in batch.units for need in unit.needs} - {u.key for u in batch.units}
         self.inputs = {key: store.read(key).to_bytes() for key in keys}
 
     def compute(self) -> Reply:
-        results: dict[str, Record] = {}
-        failures = run_batch(self.batch, lambda key: Record.from_bytes(self.inputs[key]), results.__setitem__)
-        return Reply({key: record.to_bytes() for key, record in results.items()}, failures)
+        results: dict[str, bytes] = {}
+
+        def write(key: str, record: Record) -> None:
+            results[key] = record.to_bytes()
+
+        failures = run_batch(self.batch, lambda key: Record.from_bytes((self.inputs | results)[key]), write)
+        return Reply(results, failures)

@@ -5,18 +5,22 @@ import os
 import queue
 import threading
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor, as_completed
+from concurrent.futures import Future, ProcessPoolExecutor, ThreadPoolExecutor, as_completed, wait
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from typing import Self
+from typing import Self, TypeVar
+
+import psutil
 
 from tabchameleon.errors import InputError
 from tabchameleon.study.devices import visible_gpus
-from tabchameleon.study.lifetime import end_with_parent
+from tabchameleon.study.lifetime import collect_garbage_rarely, end_with_parent, stop_tree
 from tabchameleon.study.runner import ONE_THREAD, Batch, Failures, run_batch
 from tabchameleon.study.store import Store
+
+Outcome = TypeVar("Outcome")
 
 
 def _count(variable: str, default: int) -> int:
@@ -27,13 +31,15 @@ def _count(variable: str, default: int) -> int:
 
 
 def worker_count() -> int:
-    """CHAMELEON_WORKERS, or one for each core that this process may use."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return _count("CHAMELEON_WORKERS", cores)
+    """CHAMELEON_WORKERS, or one for each core that this process may use, within a container's quota."""
+    import joblib  # type: ignore[import-untyped,unused-ignore]
+
+    return _count("CHAMELEON_WORKERS", joblib.cpu_count())
 
 
 def _start_worker(parent: int, gpu: str | None = None) -> None:
     os.environ.update(ONE_THREAD)
+    collect_garbage_rarely()
     if gpu is not None:
         os.environ["CUDA_VISIBLE_DEVICES"] = gpu
     end_with_parent()
@@ -54,6 +60,24 @@ class _Worker:
         self.gpu = gpu
         spawn = multiprocessing.get_context("spawn")
         self.executor = ProcessPoolExecutor(1, spawn, partial(_start_worker, os.getpid(), gpu))
+        self.pid: int | None = None
+
+    def run(self, store: Store, batch: Batch) -> Failures:
+        self.pid = self.pid or _awaited(self.executor.submit(os.getpid))
+        return _awaited(self.executor.submit(run_into, store, batch))
+
+    def stop(self) -> None:
+        if self.pid:
+            with suppress(psutil.NoSuchProcess):
+                stop_tree(psutil.Process(self.pid), patience=1)
+        self.executor.shutdown(wait=False, cancel_futures=True)
+
+
+def _awaited(future: Future[Outcome]) -> Outcome:
+    """In short waits, since a task's timeout cannot interrupt a thread that is blocked."""
+    while not wait([future], timeout=0.5).done:
+        pass
+    return future.result()
 
 
 class WorkerPool:
@@ -88,10 +112,14 @@ class WorkerPool:
         idle = self._idle[batch.gpu]
         worker = idle.get()
         try:
-            return worker.executor.submit(run_into, self.store, batch).result()
+            return worker.run(self.store, batch)
         except BrokenProcessPool as error:
             worker = _Worker(worker.gpu)
             raise ChildProcessError("A worker process died, perhaps for lack of memory.") from error
+        except BaseException:  # such as a timeout, after which the batch must not go on
+            worker.stop()
+            worker = _Worker(worker.gpu)
+            raise
         finally:
             idle.put(worker)
 

@@ -113,6 +113,13 @@ class Profile(Settings):
         """Whether its kernels are worth compiling while the first stages run."""
         return False
 
+    def yaml_prefixes(self, method: str) -> dict[str, str | None]:
+        """How the names in `provenance.parameters` begin, and what params.yaml has there, if anything.
+
+        The first that fits counts. `method` is the built-in name or the import path.
+        """
+        return {"method.revision": None, "method.": ""}
+
     def files(self) -> list[Path]:
         """The user's files and folders that `fetch` reads. When one changes, the study is stale."""
         return []

@@ -15,6 +15,7 @@ from typing import Any
 
 from tabchameleon.errors import InputError
 from tabchameleon.settings import Settings
+from tabchameleon.study.params import replace_selection
 from tabchameleon.study.profile import Cell, Labels
 from tabchameleon.study.runner import with_needs
 from tabchameleon.study.units import Data, Unit
@@ -26,17 +27,19 @@ def title(labels: Labels) -> str:
     )
 
 
-def unit_names(cells: Sequence[Cell]) -> dict[str, str]:
-    """By key. A cell is named by its labels, and other work by those that all the cells needing it share."""
-    shared: dict[str, tuple[str, Labels]] = {}
+def unit_labels(cells: Sequence[Cell]) -> dict[str, Labels]:
+    """By key. A cell has its own labels, and other work those that all the cells needing it share."""
+    shared: dict[str, Labels] = {}
     for cell in cells:
         for unit in with_needs([cell.unit]):
-            kind, labels = shared.get(unit.key, (unit.kind, cell.labels))
-            shared[unit.key] = (
-                kind,
-                {key: value for key, value in labels.items() if cell.labels.get(key) == value},
-            )
-    names = {key: f"{kind} {title(labels)}".strip() for key, (kind, labels) in shared.items()}
+            labels = shared.get(unit.key, cell.labels)
+            shared[unit.key] = {key: value for key, value in labels.items() if cell.labels.get(key) == value}
+    return shared | {cell.unit.key: cell.labels for cell in cells}
+
+
+def unit_names(cells: Sequence[Cell], labels: Mapping[str, Labels]) -> dict[str, str]:
+    """By key. Work that is no cell has its kind before its labels."""
+    names = {key: f"{key.rpartition('-')[0]} {title(own)}".strip() for key, own in labels.items()}
     return names | {cell.unit.key: title(cell.labels) for cell in cells}
 
 
@@ -81,11 +84,16 @@ def origin(root: Path) -> dict[str, str]:
         return subprocess.check_output(["git", *arguments], cwd=root, text=True, stderr=subprocess.DEVNULL)
 
     found = {"experiment": name} if (name := os.environ.get("DVC_EXP_NAME")) else {}
-    with suppress(OSError, subprocess.CalledProcessError):
+    with suppress(OSError, ValueError, subprocess.CalledProcessError):
         found["commit"] = os.environ.get("DVC_EXP_BASELINE_REV") or git("rev-parse", "HEAD").strip()
         # The run itself writes dvc.lock.
         changes = git("--no-optional-locks", "status", "--porcelain", "--", ".", ":!dvc.lock")
         found["dirty"] = "true" if changes else "false"
+        if len(changes.splitlines()) == 1 and changes.rstrip().endswith("params.yaml"):
+            # Selecting another of the committed profiles changes no result.
+            both = git("show", "HEAD:./params.yaml"), (root / "params.yaml").read_text()
+            if len({replace_selection(text.encode(), "") for text in both}) == 1:
+                found["dirty"] = "false"
     return found
 
 

@@ -15,6 +15,8 @@ from threadpoolctl import threadpool_limits
 from tabchameleon.errors import InputError
 from tabchameleon.progress import Advance, silent
 from tabchameleon.records import Record
+from tabchameleon.study import batching
+from tabchameleon.study.profile import Labels
 from tabchameleon.study.store import Store
 from tabchameleon.study.units import Load, Unit
 from tabchameleon.study.versions import versions
@@ -28,7 +30,7 @@ Failures = dict[str, str]
 
 @dataclass(frozen=True)
 class Batch:
-    """Units that are independent of each other, and whose needs are in the store."""
+    """Units whose needs are in the store, or come before them in the batch."""
 
     units: tuple[Unit, ...]
     gpu: bool = False
@@ -36,13 +38,10 @@ class Batch:
     names: Mapping[str, str] = field(default_factory=dict)
     origin: Mapping[str, str] = field(default_factory=dict)
     """What each result's record should say of the code that made it."""
+    title: str = "batch"
 
     def name(self, unit: Unit) -> str:
         return self.names.get(unit.key, unit.key)
-
-    @property
-    def title(self) -> str:
-        return self.name(self.units[0]) + (f" and {len(self.units) - 1} more" if self.units[1:] else "")
 
     @property
     def cost(self) -> float:
@@ -131,12 +130,16 @@ def run_batch(batch: Batch, read: Callable[[str], Record], write: Callable[[str,
     cached = lru_cache(maxsize=8)(read)
     with threadpool_limits(1):
         for unit in batch.units:
+            if causes := [failures[need.key] for need in unit.needs if need.key in failures]:
+                failures[unit.key] = causes[0]
+                continue
             try:
                 write(unit.key, run_unit(unit, lambda need: cached(need.key), origin=batch.origin))
             except (InputError, OSError, FloatingPointError) as error:
                 failures[unit.key] = str(error)
-            except Exception:
-                failures[unit.key] = traceback.format_exc(limit=-4)
+            except Exception as error:
+                trace = "".join(traceback.format_tb(error.__traceback__, limit=-4))
+                failures[unit.key] = f"{type(error).__name__}: {error}\n{trace}"
     return failures
 
 
@@ -150,29 +153,33 @@ def compute(
     *,
     device: str = "cpu",
     origin: Mapping[str, str] | None = None,
+    labels: Mapping[str, Labels] | None = None,
+    on_failure: Callable[[Failures], None] = lambda _: None,
 ) -> int:
     """Computes what is missing, and returns how many units that was.
 
-    `names`, by key, are for logs and errors. `device` is the one that the units were planned for.
+    `names` and `labels`, by key, are for logs and errors. The units were planned for `device`.
     """
-    names = names or {}
+    names, labels = names or {}, labels or {}
     due = missing(units, store)
-    total = sum(unit.cost for unit in due)
+    total, on_gpu = sum(unit.cost for unit in due), {unit.key: unit.gpu and device != "cpu" for unit in due}
     failures: Failures = {}
-    for wave in _waves(due):
-        for unit in wave:
-            causes = [failures[need.key] for need in unit.needs if need.key in failures]
-            if causes:
+    for wave in batching.waves(due, on_gpu):
+        for unit in (unit for job in wave for unit in job):
+            if causes := [failures[need.key] for need in unit.needs if need.key in failures]:
                 failures[unit.key] = causes[0]
-        ready = [unit for unit in wave if unit.key not in failures]
-        batches = [
-            Batch(members, gpu, {u.key: names[u.key] for u in members if u.key in names}, origin or {})
-            for gpu in (True, False)
-            for members in _groups([u for u in ready if gpu == (u.gpu and device != "cpu")], batch_seconds)
-        ]
+        ready = [job for whole in wave if (job := tuple(u for u in whole if u.key not in failures))]
+        batches = []
+        for gpu in (True, False):
+            for jobs in batching.groups([j for j in ready if on_gpu[j[0].key] == gpu], labels, batch_seconds):
+                members = tuple(unit for job in jobs for unit in job)
+                known = {unit.key: names[unit.key] for unit in members if unit.key in names}
+                batches.append(Batch(members, gpu, known, origin or {}, batching.batch_title(jobs, labels)))
         # The longest first, so that no worker is left alone with a long one at the end.
         for batch, failed in executor(sorted(batches, key=lambda batch: -batch.cost)):
-            failures |= failed
+            # A batch that was stopped as a whole may have finished some of its units.
+            failures |= (lost := {key: cause for key, cause in failed.items() if store.find(key) is None})
+            on_failure(lost)
             advance(batch.cost / total)
     if failures:
         raise StudyError(summarise(units, failures, names))
@@ -202,40 +209,18 @@ def compute_here(units: Sequence[Unit], store: Store, advance: Advance = silent)
     return len(due)
 
 
-def _waves(due: Sequence[Unit]) -> list[list[Unit]]:
-    """Each wave needs only earlier ones."""
-    depths: dict[str, int] = {}
-    waves: dict[int, list[Unit]] = defaultdict(list)
-    for unit in due:
-        depths[unit.key] = max((depths.get(need.key, -1) for need in unit.needs), default=-1) + 1
-        waves[depths[unit.key]].append(unit)
-    return [waves[depth] for depth in sorted(waves)]
-
-
-def _groups(units: Sequence[Unit], seconds: float) -> Iterator[tuple[Unit, ...]]:
-    """Runs of units that take about `seconds`, or less if that leaves too few to share among workers."""
-    limit = min(seconds, max(seconds / 5, sum(unit.cost for unit in units) / 16))
-    members: list[Unit] = []
-    cost = 0.0
-    for unit in units:
-        members.append(unit)
-        cost += unit.cost
-        if cost >= limit or unit is units[-1]:
-            yield tuple(members)
-            members, cost = [], 0.0
-
-
 def summarise(units: Sequence[Unit], failures: Failures, names: Mapping[str, str]) -> str:
     by_cause: dict[str, list[str]] = defaultdict(list)
     for unit in units:
         if unit.key in failures:
             by_cause[failures[unit.key]].append(names.get(unit.key, unit.key))
     count = sum(map(len, by_cause.values()))
-    lines = [
-        f"{count} of {len(units)} results are missing. The others are kept, and a rerun computes only these."
-    ]
+    lines = []
     for cause, lost in list(by_cause.items())[:10]:
-        lines.append(
-            f"- {'; '.join(lost[:3])}{f' and {len(lost) - 3} more' if len(lost) > 3 else ''}: {cause}"
-        )
+        more = f" and {len(lost) - 3} more" if len(lost) > 3 else ""
+        lines.append(f"{'; '.join(lost[:3])}{more}: {cause.rstrip()}")
+    # The cause comes first, since a page may show only the start of a message.
+    lines.append(
+        f"{count} of {len(units)} results are missing. The others are kept, and a rerun computes only these."
+    )
     return "\n".join(lines)

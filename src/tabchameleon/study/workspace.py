@@ -4,7 +4,7 @@ import json
 import os
 import shutil
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -17,7 +17,7 @@ from tabchameleon.study import provenance
 from tabchameleon.study.dependencies import stage_inputs
 from tabchameleon.study.params import load_profile, profile_names
 from tabchameleon.study.profile import COMPUTING, Cell, Plan, Profile, Result, Stage, stage_units
-from tabchameleon.study.runner import BATCH_SECONDS, Executor, compute, with_needs
+from tabchameleon.study.runner import BATCH_SECONDS, Executor, Failures, compute, with_needs
 from tabchameleon.study.store import Store
 from tabchameleon.study.units import Data, Unit
 
@@ -99,19 +99,35 @@ class Workspace:
         executor: Executor,
         advance: Advance,
         batch_seconds: float = BATCH_SECONDS,
+        on_failure: Callable[[Failures], None] = lambda _: None,
     ) -> int:
         """Computes those of the plan's units that the store lacks, and returns how many that was."""
-        names, device = provenance.unit_names(plan.cells), self.index("download")["device"]
-        origin = provenance.origin(self.root)
+        labels = provenance.unit_labels(plan.cells)
         return compute(
-            units, self.store, executor, advance, names, batch_seconds, device=device, origin=origin
+            units,
+            self.store,
+            executor,
+            advance,
+            provenance.unit_names(plan.cells, labels),
+            batch_seconds,
+            device=self.index("download")["device"],
+            origin=provenance.origin(self.root),
+            labels=labels,
+            on_failure=on_failure,
         )
 
     def run(
-        self, stage: Stage, executor: Executor, batch_seconds: float = BATCH_SECONDS, watch: Advance = silent
+        self,
+        stage: Stage,
+        executor: Executor,
+        batch_seconds: float = BATCH_SECONDS,
+        watch: Advance = silent,
+        *,
+        plan: Plan | None = None,
+        on_failure: Callable[[Failures], None] = lambda _: None,
     ) -> int:
         """Computes what the stage lacks, fills its folder, and returns how many units it computed."""
-        plan = self.plan()
+        plan = plan or self.plan()
         units = stage_units(plan, stage)
         with progress_bar(stage) as bar:
 
@@ -119,11 +135,13 @@ class Workspace:
                 bar(share)
                 watch(share)
 
-            computed = self.compute(plan, units, executor, advance, batch_seconds)
+            computed = self.compute(plan, units, executor, advance, batch_seconds, on_failure)
         print(f"{stage}: {len(units)} results; {computed} units of work were computed.", file=sys.stderr)
         metas = self._fill_folder(plan, stage)
         if stage == "meta_train":
-            cells = [_entry(cell, metas) for cell in plan.cells]
+            cells = [
+                planned_entry(cell) | finished_entry(cell, metas[cell.unit.key], metas) for cell in plan.cells
+            ]
             self._write_index(stage, cells=cells, facts=self._facts(list(metas.values())))
         else:
             self._write_index(stage, keys=[unit.key for unit in units])
@@ -177,13 +195,14 @@ class Workspace:
         return Path(shutil.copytree(self.report, target))
 
 
-def _entry(cell: Cell, metas: Mapping[str, Any]) -> dict[str, Any]:
-    """What meta_train's index says of a cell. Its time includes all that it needs, shared or not."""
+def planned_entry(cell: Cell) -> dict[str, Any]:
+    """With `finished_entry`, what meta_train's index says of a cell."""
+    params = provenance.parameters(cell.unit) | {"configures": cell.method or cell.labels["method"]}
+    return {"key": cell.unit.key, "labels": cell.labels, "params": params}
+
+
+def finished_entry(cell: Cell, meta: Mapping[str, Any], metas: Mapping[str, Any]) -> dict[str, Any]:
+    """A cell's time includes all that it needs, shared or not. `metas` are of those units, by key."""
     used = [metas[unit.key].get("usage", {}) for unit in with_needs([cell.unit]) if unit.key in metas]
-    return {
-        "key": cell.unit.key,
-        "labels": cell.labels,
-        "params": provenance.parameters(cell.unit) | {"configures": cell.method or cell.labels["method"]},
-        "metrics": metas[cell.unit.key]["metrics"],
-        "seconds": sum(usage.get("wall_seconds", usage.get("cpu_seconds", 0.0)) for usage in used),
-    }
+    seconds = sum(usage.get("wall_seconds", usage.get("cpu_seconds", 0.0)) for usage in used)
+    return {"metrics": meta["metrics"], "seconds": seconds}

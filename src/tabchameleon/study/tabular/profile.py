@@ -17,7 +17,7 @@ from tabchameleon.episodes.split import Mode, SplitSettings, split_across, split
 from tabchameleon.errors import InputError
 from tabchameleon.learners.engine import MetaSettings, PretrainSettings
 from tabchameleon.methods.method import Hardware, Shape
-from tabchameleon.methods.registry import JoinedSettings, StudySettings
+from tabchameleon.methods.registry import METHODS, JoinedSettings, StudySettings
 from tabchameleon.models.architecture import NetworkSettings
 from tabchameleon.records import Record
 from tabchameleon.study.entries import Sweep
@@ -87,6 +87,20 @@ class TabularProfile(Profile):
     @property
     def may_use_fused_engine(self) -> bool:
         return self.engine != "torch" and self.device != "cuda"
+
+    def yaml_prefixes(self, method: str) -> dict[str, str | None]:
+        found: dict[str, str | None] = {
+            "bank.settings.": "",
+            "split.settings.": "split.",
+            "method.layers.": "network.",
+            "method.params.": "",  # a classifier's
+            "method.hardware.": None,
+        }
+        if method in METHODS:
+            found |= {"method.aligner.path": "aligner", "method.aligner.params.": "aligner_params."}
+            found |= {f"method.{name}": f"joined.{name}" for name in JoinedSettings.model_fields}
+            found |= dict.fromkeys(("method.align", "method.fitted_constants"))
+        return found | super().yaml_prefixes(method)
 
     def files(self) -> list[Path]:
         sides = [side for entry in self.datasets for side in entry.sides.values()]

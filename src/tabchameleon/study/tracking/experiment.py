@@ -1,166 +1,192 @@
 """A profile's experiment: a top-level run for each row of the leaderboard, with its cells beneath it.
 
-Each update compares the runs with what they should be, and writes the difference. So it also completes an
-interrupted update, replaces deleted runs, and brings the first release's runs into this layout.
+Each update compares the runs with what they should be, and writes the difference. So one mechanism follows a
+running study, completes an interrupted update, replaces deleted runs, and brings the runs of earlier releases
+into this layout.
 """
 
 import math
-import time
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
+from pathlib import Path
 
 from mlflow import MlflowClient
-from mlflow.entities import Metric, Param, Run, RunTag
 
-from tabchameleon.progress import progress_bar
+from tabchameleon.progress import Advance, silent
 from tabchameleon.study import provenance
 from tabchameleon.study.leaderboard import Entry, Row
 from tabchameleon.study.tracking import contents, looks
 from tabchameleon.study.tracking.looks import CURRENT, EXPERIMENT, EXPERIMENTS, OUTDATED, SCORE, TITLE
+from tabchameleon.study.tracking.ownership import IDENTITY, search
+from tabchameleon.study.tracking.runs import TrackedRun, now
 from tabchameleon.study.workspace import Workspace
 
-IDENTITY = "tabchameleon.cell"
-"""The tag by which a run is found again. Runs without it are the user's, and are left alone."""
-REPORT = "tabchameleon.report"
+REPORT, CURVES = "tabchameleon.report", "curves"
+ERROR, DESCRIPTION = "error", "mlflow.note.content"
+LONGEST_ERROR = 4000
 
 
 class Experiment:
-    def __init__(self, client: MlflowClient, workspace: Workspace, artifacts: str | None) -> None:
-        self.client, self.workspace = client, workspace
+    def __init__(self, client: MlflowClient, workspace: Workspace, experiment_id: str) -> None:
+        self.client, self.workspace, self.id = client, workspace, experiment_id
         self.origin = provenance.origin(workspace.root)
         self.queued = workspace.home != workspace.root
-        found = client.get_experiment_by_name(workspace.name)
-        if found is None:
-            # Without this tag MLflow's page opens on its views for language models.
-            kind = {"mlflow.experimentKind": "custom_model_development"}
-            self.id = client.create_experiment(workspace.name, artifacts, kind)
-        else:
-            self.id = found.experiment_id
-            if found.lifecycle_stage == "deleted":
-                client.restore_experiment(self.id)
-        self.unclaimed: dict[str, list[Run]] = defaultdict(list)
-        for run in self._search():
+        self.runs: dict[str, list[TrackedRun]] = defaultdict(list)
+        for run in search(client, self.id):
             if IDENTITY in run.data.tags:
-                self.unclaimed[run.data.tags[IDENTITY]].append(run)
+                self.runs[run.data.tags[IDENTITY]].append(TrackedRun(client, run))
+        self.rows: list[TrackedRun] = []
+        """The top-level runs that the last update filled."""
+        self._settled: dict[str, TrackedRun] = {}  # by identity, the cells that need no second look
+        self._views: dict[str, str] = {}
 
-    def update(self, rows: Sequence[Row]) -> int:
-        """Returns how many cells were logged."""
-        logged, now, cells = 0, round(1000 * time.time()), sum(len(row.cells) for row in rows)
-        with progress_bar("track") as advance:
-            for position, row in enumerate(rows):
-                # MLflow's page lists the newest run first, so the best is made the newest.
-                parent = self._top_level_run(row, start=now - position)
-                for cell in row.cells:
-                    logged += self._cell_run(cell, parent, latest=now - len(rows))
-                    advance(1 / cells)
+    def update(self, rows: Sequence[Row], running: bool = False, advance: Advance = silent) -> int:
+        """Returns how many cells were logged. `running` says that the cells without a result may yet come."""
+        logged, began, cells = 0, now(), sum(len(row.cells) for row in rows)
+        used: set[TrackedRun] = set()
+        self.rows = []
+        for position, row in enumerate(rows):
+            # Without a view, MLflow's page lists the newest run first.
+            parent = self._top_level_run(row, start=began - position)
+            for cell in row.cells:
+                identity = f"{cell['key']} {provenance.title(cell['labels'])}"
+                if parent is None or not ("metrics" in cell or "error" in cell):
+                    used.update(self.runs[identity])
+                elif identity not in self._settled:
+                    run, is_new = self._cell_run(identity, cell, parent, latest=began - len(rows))
+                    used.add(run)
+                    logged += is_new
+                advance(1 / cells)
+            if parent is not None:
+                used.add(parent)
+                if self._claim(parent):
+                    self._fill_top_level_run(parent, row, position, running)
+                    self.rows.append(parent)
         if not self.queued:  # which says nothing of what the workspace holds
-            self._mark_the_rest_outdated()
-        top_level = list(self._search("tags.level = 'method'"))
-        for run, name in zip(top_level, looks.run_names(top_level), strict=True):
-            self._tag(run, {"mlflow.runName": name})
-        for key, view in looks.saved_views(top_level, self.workspace.profile.ranking).items():
-            self.client.set_experiment_tag(self.id, key, view)
+            self._mark_outdated(used | set(self._settled.values()))
+        self._arrange()
         return logged
 
-    def _search(self, condition: str = "") -> Iterator[Run]:
-        page = self.client.search_runs([self.id], condition)
-        yield from page
-        while page.token:
-            page = self.client.search_runs([self.id], condition, page_token=page.token)
-            yield from page
+    def attach(self, page: Path) -> None:
+        content = provenance.fingerprint(page)[:16]
+        for run in self.rows:
+            if run.tags.get(REPORT) != content:
+                self.client.log_artifact(run.id, str(page))
+                run.write(tags={REPORT: content})
 
-    def _tag(self, run: Run, tags: Mapping[str, str]) -> None:
-        if due := [RunTag(key, value) for key, value in tags.items() if run.data.tags.get(key) != value]:
-            self.client.log_batch(run.info.run_id, tags=due)
+    def _create(self, identity: str, start: int, tags: dict[str, str], name: str) -> TrackedRun:
+        run = TrackedRun(
+            self.client, self.client.create_run(self.id, start, {IDENTITY: identity} | tags, name)
+        )
+        self.runs[identity].append(run)
+        return run
 
-    def _claim(self, run: Run) -> bool:
+    def _claim(self, run: TrackedRun) -> bool:
         """Notes that this study uses the run, and tells whether it may rewrite it."""
         if name := self.origin.get("experiment"):
-            names = [*run.data.tags.get(EXPERIMENTS, "").split(), name]
-            self._tag(
-                run, {EXPERIMENTS: " ".join(list(dict.fromkeys(names))[-50:])}
-            )  # a tag's length is limited
-        return not (self.queued and run.data.tags.get("status") == CURRENT)
+            names = dict.fromkeys([*run.tags.get(EXPERIMENTS, "").split(), name])
+            run.write(tags={EXPERIMENTS: " ".join(list(names)[-50:])})  # a tag's length is limited
+        return not (self.queued and run.tags.get("status") == CURRENT)
 
     @property
     def _status(self) -> dict[str, str]:
         return {"status": EXPERIMENT if self.queued else CURRENT}
 
-    def _top_level_run(self, row: Row, start: int) -> str:
+    def _top_level_run(self, row: Row, start: int) -> TrackedRun | None:
+        """A row gets its run when the first of its cells has ended."""
         identity = f"row {provenance.digest([row.labels, row.settings])[:24]}"
-        if self.unclaimed[identity]:
-            run = self.unclaimed[identity].pop(0)
-        else:
-            tags = {
-                IDENTITY: identity,
-                "level": "method",
-                TITLE: row.title,
-                **contents.source_tags(self.origin),
-            }
-            run = self.client.create_run(self.id, start, tags, row.title)
-        if self._claim(run):
-            self._fill_top_level_run(run, row)
-        return str(run.info.run_id)
+        if self.runs[identity]:
+            return self.runs[identity][0]
+        if not any("metrics" in cell or "error" in cell for cell in row.cells):
+            return None
+        tags = {"level": "method", TITLE: row.title, **contents.source_tags(self.origin)}
+        return self._create(identity, start, tags, row.title)
 
-    def _fill_top_level_run(self, run: Run, row: Row) -> None:
-        run_id, had, now = run.info.run_id, run.data.metrics, round(1000 * time.time())
-        metrics = {**row.metrics, "cells": len(row.cells)}
+    def _fill_top_level_run(self, run: TrackedRun, row: Row, position: int, running: bool) -> None:
+        profile, done = self.workspace.profile, row.finished
+        complete, failed = len(done) == len(row.cells), sum("error" in cell for cell in row.cells)
+        metrics = contents.row_metrics(row, profile.ranking)
         # MLflow cannot delete a metric, such as an interval that there are no longer the seeds for.
-        lapsed = {name: math.nan for name in had.keys() - metrics.keys() if name.startswith("mean_")}
-        changed = {
-            name: value
-            for name, value in (metrics | lapsed).items()
-            if str(had.get(name)) != str(float(value))
-        }
-        params = contents.row_parameters(row)
-        self.client.log_batch(
-            run_id,
-            metrics=[Metric(name, value, now, 0) for name, value in changed.items()],
-            params=[Param(name, value) for name, value in params.items() if name not in run.data.params],
-        )
-        contents.log_data_sets(self.client, run, row.cells, self.workspace.profile.ranking)
+        ours = ("mean_", *(f"{score}/" for score in profile.ranking.scores))
+        lapsed = {name: math.nan for name in run.metrics.keys() - metrics.keys() if name.startswith(ours)}
         tags = {key: str(value) for key, value in row.labels.items()} | self._status
-        tags |= {SCORE: row.score or "", "place": str(row.place or "")}
-        if (page := self.workspace.report / "index.html").exists():
-            tags[REPORT] = provenance.fingerprint(page)[:16]
-            if run.data.tags.get(REPORT) != tags[REPORT]:
-                self.client.log_artifact(run_id, str(page))
-        self._tag(run, tags)
-        end = run.info.start_time + round(1000 * sum(cell["seconds"] for cell in row.cells))
-        if run.info.end_time != end:
-            self.client.set_terminated(run_id, end_time=end)
+        tags |= {SCORE: row.score or "", "place": str(row.place or ""), looks.POSITION: f"{position:05}"}
+        progress = f"{len(done)} of {len(row.cells)} cells" + (f", {failed} failed" if failed else "")
+        tags[looks.PROGRESS] = "" if complete else progress
+        if complete:
+            suffix, curves = contents.row_curves(row)
+            if curves and run.tags.get(CURVES) != suffix:
+                run.draw(curves)
+                tags[CURVES] = suffix
+        run.write(tags=tags, params=contents.row_parameters(row, profile), metrics=metrics | lapsed)
+        run.use(contents.data_sets(row.cells, profile.ranking))
+        waiting = running and len(done) + failed < len(row.cells)
+        status = "FINISHED" if complete else "RUNNING" if waiting else "FAILED" if failed else "KILLED"
+        run.set_status(status, sum(cell["seconds"] for cell in done))
 
-    def _cell_run(self, cell: Entry, parent: str, latest: int) -> bool:
-        """Returns whether the cell had to be logged."""
-        name = provenance.title(cell["labels"])
-        identity = f"{cell['key']} {name}"
-        tags = {IDENTITY: identity, "level": "cell", "mlflow.parentRunId": parent, **self._status}
-        run = next((run for run in self.unclaimed[identity] if self._holds(run, cell)), None)
-        if run is not None:
-            self.unclaimed[identity].remove(run)
-        if due := run is None or run.info.status != "FINISHED":
-            record = self.workspace.store.read(cell["key"])
-            usage, duration = record.meta.get("usage", {}), round(1000 * cell["seconds"])
-            if run is None:
-                end = min(latest, round(1000 * usage.get("finished", latest)))
-                run = self.client.create_run(
-                    self.id, end - duration, tags | contents.source_tags(usage), name
-                )
-            contents.log_cell(self.client, run, cell, record)
-            self.client.set_terminated(run.info.run_id, end_time=run.info.start_time + duration)
-        assert run is not None
-        contents.log_data_sets(self.client, run, [cell], self.workspace.profile.ranking)
+    def _cell_run(
+        self, identity: str, cell: Entry, parent: TrackedRun, latest: int
+    ) -> tuple[TrackedRun, bool]:
+        """Also tells whether the cell's result had to be logged."""
+        name, profile = provenance.title(cell["labels"]), self.workspace.profile
+        tags = {"level": "cell", "mlflow.parentRunId": parent.id, **self._status}
+        run = next((run for run in self.runs[identity] if self._holds(run, cell)), None)
+        due = "metrics" in cell and (run is None or run.status != "FINISHED")
+        record = self.workspace.store.read(cell["key"]) if due else None
+        meta = record.meta if record else {}
+        source = contents.source_tags(meta.get("usage", {}) if record else self.origin)
+        if run is None:
+            end = min(latest, round(1000 * meta.get("usage", {}).get("finished", latest)))
+            run = self._create(identity, end - round(1000 * cell.get("seconds", 0)), tags | source, name)
+        ran_on = {key: meta[key] for key in ("engine", "device") if key in meta}
+        params = contents.parameters(cell["params"] | cell["labels"] | ran_on, profile)
+        run.write(params=params, tags=source if record else {})
+        run.use(contents.data_sets([cell], profile.ranking))
         if self._claim(run):
-            self._tag(run, tags | {"mlflow.runName": run.info.run_name.removeprefix(f"{OUTDATED}: ")})
-        return due
+            run.write(
+                tags=tags | {"mlflow.runName": run.tags["mlflow.runName"].removeprefix(f"{OUTDATED}: ")}
+            )
+        if record:
+            contents.log_result(run, record)
+            run.remove_tags(*([ERROR, DESCRIPTION] if ERROR in run.tags else []))
+            run.set_status("FINISHED", cell["seconds"])
+        if "metrics" in cell:
+            self._settled[identity] = run
+        else:
+            error = cell["error"][-LONGEST_ERROR:]
+            indented = "\n".join(
+                f"    {line}" for line in error.splitlines()
+            )  # so that Markdown leaves it be
+            run.write(tags={ERROR: error, DESCRIPTION: indented[-LONGEST_ERROR - 900 :]})
+            run.set_status("FAILED")
+        return run, due
 
-    def _holds(self, run: Run, cell: Entry) -> bool:
+    def _holds(self, run: TrackedRun, cell: Entry) -> bool:
         """A cell that was dropped and computed again keeps its key, but perhaps not its scores."""
-        logged, scores = run.data.metrics, self.workspace.profile.ranking.scores
-        shared = [name for name in scores if name in logged and name in cell["metrics"]]
-        return all(str(logged[name]) == str(float(cell["metrics"][name])) for name in shared)
+        if "metrics" not in cell:
+            return bool(run.status != "FINISHED")
+        scores = self.workspace.profile.ranking.scores
+        shared = [name for name in scores if name in run.metrics and name in cell["metrics"]]
+        return all(str(run.metrics[name]) == str(float(cell["metrics"][name])) for name in shared)
 
-    def _mark_the_rest_outdated(self) -> None:
-        for run in (run for runs in self.unclaimed.values() for run in runs):
-            if run.data.tags.get("status", CURRENT) == CURRENT:
-                self._tag(run, {"status": OUTDATED, "mlflow.runName": f"{OUTDATED}: {run.info.run_name}"})
+    def _mark_outdated(self, used: set[TrackedRun]) -> None:
+        for run in (run for runs in self.runs.values() for run in runs if run not in used):
+            if run.tags.get("status", CURRENT) == CURRENT:
+                run.write(
+                    tags={"status": OUTDATED, "mlflow.runName": f"{OUTDATED}: {run.tags['mlflow.runName']}"}
+                )
+                if run.status == "RUNNING":
+                    run.set_status("KILLED")
+
+    def _arrange(self) -> None:
+        """The names of the top-level runs, and the saved views."""
+        profile = self.workspace.profile
+        top_level = [run for runs in self.runs.values() for run in runs if run.tags.get("level") == "method"]
+        for run in top_level:  # those of an earlier release lack the names of params.yaml
+            run.write(params=contents.parameters(run.params, profile))
+        for run, name in zip(top_level, looks.run_names(top_level), strict=True):
+            run.write(tags={"mlflow.runName": name})
+        for key, view in looks.saved_views(top_level, profile.ranking).items():
+            if self._views.get(key) != view:
+                self.client.set_experiment_tag(self.id, key, view)
+                self._views[key] = view

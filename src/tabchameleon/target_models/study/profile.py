@@ -38,6 +38,9 @@ class TargetModelsProfile(Profile):
             over=(), within=("dataset", "shots"), scores=("accuracy", "mse"), lower_is_better=("mse",)
         )
 
+    def yaml_prefixes(self, method: str) -> dict[str, str | None]:
+        return {"pretrained.fitting.": "pretraining.", "pretrained.network.": "network.", "shape.": ""}
+
     def files(self) -> list[Path]:
         from tabchameleon.target_models.images.loading import NAMED
 

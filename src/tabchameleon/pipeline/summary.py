@@ -1,0 +1,38 @@
+"""A study's summary, in Markdown that both of Prefect's web pages show alike."""
+
+import re
+from collections.abc import Iterable
+from itertools import groupby
+
+from tabchameleon.study.leaderboard import Row
+from tabchameleon.study.profile import Ranking
+from tabchameleon.study.provenance import title
+
+
+def as_code(text: str) -> str:
+    """A user's text stays text in a code span. Prefect's pages differ in how they read other escapes."""
+    plain = " ".join(text.split()).replace("`", "'").replace("|", "¦")
+    return plain if re.fullmatch(r"[a-zA-Z0-9 ]*", plain) else f"`{plain}`"
+
+
+def as_markdown(rows: Iterable[Row], ranking: Ranking) -> str:
+    """A table for each contest, such as a mode."""
+    lines = []
+    for contest, own in groupby(rows, lambda row: ranking.contest(row.labels)):
+        lines += [f"### {as_code(title(contest))}", ""] if contest else []
+        lines += ["| Place | Method | Score | Mean | 95% interval | Mean rank |", "|--:|---|---|--:|---|--:|"]
+        for row in own:
+            name = as_code(title({key: value for key, value in row.labels.items() if key not in contest}))
+            if row.score is None:
+                lines.append(f"| | {name} | none | | | |")
+                continue
+            low, high = (row.metrics.get(f"{row.score}_{end}") for end in ("low", "high"))
+            interval = "" if low is None else f"{low:.3f} to {high:.3f}"
+            score, mean, rank = (
+                as_code(row.score.removeprefix("mean_")),
+                row.metrics[row.score],
+                row.metrics["mean_rank"],
+            )
+            lines.append(f"| {row.place} | {name} | {score} | {mean:.3f} | {interval} | {rank:.2f} |")
+        lines.append("")
+    return "\n".join(lines)
