@@ -39,6 +39,21 @@ def plain_endings() -> Iterator[None]:
             signal.signal(signal.SIGINT, signal.SIG_DFL)
 
 
+@contextmanager
+def tidy_termination() -> Iterator[None]:
+    """SIGTERM and a closed terminal end the program as an error would, which removes its scratch files."""
+    # Windows has no SIGHUP, and `nohup` asks that it stay ignored.
+    numbers = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+    numbers = [number for number in numbers if signal.getsignal(number) is signal.SIG_DFL]
+    for number in numbers:
+        signal.signal(number, lambda received, frame: sys.exit(128 + received))
+    try:
+        yield
+    finally:
+        for number in numbers:
+            signal.signal(number, signal.SIG_DFL)
+
+
 def _message(error: Exception) -> str:
     if isinstance(error, MemoryError):
         return "There is not enough memory. Use fewer rows or columns, or a larger machine."

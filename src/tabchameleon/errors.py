@@ -1,7 +1,7 @@
 """The error that users can cause, and help with wording it."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 LONGEST_CHOICE = 80
 
@@ -25,3 +25,13 @@ def suggest(word: str, choices: Iterable[str]) -> str:
     if close:
         return f"Did you mean {close[0]!r}?"
     return f"Choose from: {', '.join(known[:30])}{', ...' if len(known) > 30 else ''}."
+
+
+def listed(items: Sequence[object], most: int = 20) -> str:
+    """For a message: the first few, each cut short."""
+    rest = f" and {len(items) - most:,} more" if len(items) > most else ""
+    return ", ".join(map(quoted, items[:most])) + rest
+
+
+def quoted(item: object, most: int = 60) -> str:
+    return repr(f"{item[:most]}..." if isinstance(item, str) and len(item) > most else item)

@@ -5,7 +5,7 @@ import os
 import shutil
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 
@@ -38,3 +38,10 @@ def replacing(path: Path) -> Iterator[Path]:
 def write_atomically(path: Path, content: bytes | str) -> None:
     with replacing(path) as scratch:
         scratch.write_bytes(content.encode() if isinstance(content, str) else content)
+
+
+@contextmanager
+def replacing_all(*paths: Path) -> Iterator[dict[Path, Path]]:
+    """`replacing` for files that belong together: if one cannot be written, none is replaced."""
+    with ExitStack() as stack:
+        yield {path: stack.enter_context(replacing(path)) for path in paths}

@@ -31,6 +31,7 @@ def run(*arguments):
 
 @pytest.mark.parametrize("module", ["typer", "numpy"])
 def test_ctrl_c_prints_nothing(folder, module):
+    (folder / "scores.csv").touch()
     ended = run("-c", INTERRUPT_AT_IMPORT.format(module=module), "compare", "scores.csv", "--out", "out")
     assert (ended.returncode, ended.stderr) == (128 + signal.SIGINT, "")
 

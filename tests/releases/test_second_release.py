@@ -2,6 +2,7 @@
 
 import io
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,7 @@ from typer.testing import CliRunner
 
 from tabchameleon import ChameleonClassifier, ChameleonRegressor, Prior
 from tabchameleon.cli import app
+from tabchameleon.transfer.quality.performance import performance
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -90,12 +92,12 @@ def test_it_keeps_its_map_and_its_statement_of_quality(name):
     model, _, expected = case(name)
     assert model.alignment_[list(expected["alignment"])].to_dict("list") == expected["alignment"]
     assert model.notes_ == expected["notes"]
-    gain, performance, stated = model.transfer_gain_, model.performance_, expected["performance"]
+    gain, now, stated = model.transfer_gain_, model.performance_, expected["performance"]
     assert_allclose([gain.estimate, *gain.interval, gain.used], expected["gain"][:4], **SAME)
-    assert (performance.basis, performance.rows) == (stated["basis"], stated["rows"])
-    assert performance.sites == pytest.approx(stated["sites"], abs=1e-6)  # correlations are single precision
-    assert list(performance.metrics) == list(stated["metrics"])
-    for metric, found in performance.metrics.items():
+    assert (now.basis, now.rows) == (stated["basis"], stated["rows"])
+    assert now.sites == pytest.approx(stated["sites"], abs=1e-6)  # correlations are single precision
+    assert list(now.metrics) == list(stated["metrics"])
+    for metric, found in now.metrics.items():
         assert_allclose([found.estimate, *found.interval], stated["metrics"][metric], rtol=1e-6)
     assert_allclose(model.importance_, expected["importance"], **SAME)
 
@@ -155,3 +157,22 @@ def test_a_model_of_real_sites_answers_as_it_did(name, shared):
     if "harmonised" in expected:
         assert_same_table(model.harmonise(rows).to_csv(index=False), expected["harmonised"])
     assert model.performance_.estimate == pytest.approx(expected["performance"], rel=1e-6)
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_it_warns_beside_its_figure_if_its_labelled_rows_repeat(name, recwarn):
+    stated, repeats = case(name)[0].performance_, "repeated" in name
+    assert ("Warning: Release 0.2 made this model" in str(stated)) == repeats
+    assert any("far too high" in str(warning.message) for warning in recwarn) == repeats
+    assert run("inspect", FOLDER / f"{name}.model").count("repeat another") == repeats
+
+
+def test_a_model_that_holds_no_rows_says_that_it_cannot_tell_whether_they_repeat():
+    fitted = case("repeated_rows")[0].fitted_
+    model = replace(fitted.scorer.model, experts={"additive": fitted.scorer.model.experts["additive"]})
+    assert "cannot tell" in performance(replace(fitted, scorer=replace(fitted.scorer, model=model))).warning
+
+
+def test_a_model_is_saved_again_as_it_was(tmp_path):
+    case("mapped")[0].save(tmp_path / "again")
+    assert (tmp_path / "again").read_bytes() == (FOLDER / "mapped.model").read_bytes()

@@ -5,7 +5,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.metrics import roc_auc_score
 
 from tabchameleon import ChameleonClassifier, ChameleonRegressor, Prior
-from tabchameleon.transfer.lookup import interpolate, piecewise_linear
+from tabchameleon.stored.operators.numerics import interpolate, piecewise_linear
 from tabchameleon.transfer.settings import TransferSettings
 
 
@@ -56,7 +56,7 @@ def test_few_labels_move_the_model_less_where_the_question_is_hard():
 
     def moved_by_east(**effects):
         model = ChameleonRegressor(prior, settings=TransferSettings(effects=effects))
-        curves = model.fit(X[:20], y[:20], X[20:]).fitted_.model.experts["effects"].curves
+        curves = model.fit(X[:20], y[:20], X[20:]).scorer_.model.experts["effects"].curves
         names = [column.name for column in model.schema_.features]
         return np.ptp(next(curve.scores for curve in curves if names[curve.column] == "east"))
 

@@ -9,9 +9,10 @@ from sklearn.base import clone
 from sklearn.model_selection import cross_val_score
 from sklearn.utils.estimator_checks import check_estimator
 
+from tabchameleon.stored.operators import networks
 from tabchameleon.transfer import ChameleonClassifier, ChameleonRegressor, Prior, network
 from tabchameleon.transfer.adaptation import Request, prepare
-from tabchameleon.transfer.experts import kernels, networks
+from tabchameleon.transfer.experts import kernels
 from tabchameleon.transfer.experts.panel import Panel
 from tabchameleon.transfer.settings import TransferSettings
 

@@ -76,7 +76,8 @@ def test_new_categories_count_as_missing_with_one_warning(classifier, few):
     with pytest.warns(UserWarning, match="'vapes' in column 'smoker'") as caught:
         chances = classifier.predict_proba(X.assign(smoker="vapes", grade=9))
     assert len(caught) == 1
-    assert_array_equal(chances, classifier.predict_proba(X.assign(smoker=None, grade=None)))
+    with pytest.warns(UserWarning, match="'smoker' has drifted"):
+        assert_array_equal(chances, classifier.predict_proba(X.assign(smoker=None, grade=None)))
 
 
 def test_a_row_alone_gets_its_result_in_any_batch(classifier, few, site):

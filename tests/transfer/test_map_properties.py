@@ -17,10 +17,10 @@ import pytest
 from tabchameleon import Prior
 from tabchameleon.cli.column_map import read_map
 from tabchameleon.errors import InputError
+from tabchameleon.stored.operators.formulas import Formula, Operand
 from tabchameleon.tables.schema import RawTable
 from tabchameleon.transfer.user_map import codes
 from tabchameleon.transfer.user_map.binding import bind
-from tabchameleon.transfer.user_map.formulas import Formula, Operand
 from tabchameleon.transfer.user_map.rules import FIELDS, UserMap
 
 ROUNDS, SEED = int(os.environ.get("FUZZ_ROUNDS", 200)), os.environ.get("FUZZ_SEED", "0")
@@ -80,7 +80,7 @@ def test_a_formula_computes_what_python_does():
             text, expected = expression(4, value)
         except ZeroDivisionError:
             continue
-        found = Formula.parse(f"{text} + 0 * value").evaluate({Operand(None): np.array([value, np.nan])})
+        found = Formula(f"{text} + 0 * value").evaluate({Operand(None): np.array([value, np.nan])})
         np.testing.assert_allclose(found, [expected, np.nan], rtol=1e-10, atol=1e-20)
 
 
@@ -96,7 +96,7 @@ def test_a_formula_computes_what_python_does():
     ],
 )
 def test_formulas_as_people_type_them(text, expected):
-    found = Formula.parse(text).evaluate({Operand(None): np.array([0.0, 1, 4, np.nan])})
+    found = Formula(text).evaluate({Operand(None): np.array([0.0, 1, 4, np.nan])})
     np.testing.assert_array_equal(found, [*expected, np.nan])
 
 
@@ -120,7 +120,7 @@ def test_any_map_is_obeyed_or_refused(site):
             with warnings.catch_warnings(action="ignore", category=UserWarning):
                 user_map = UserMap.of(pd.DataFrame(rows, columns=FIELDS, dtype=object))
                 mapped = bind(user_map, table, rng.choice([sources, None]))
-                later = mapped.recipe.reading(mapped.schema).apply(table) if mapped.recipe else table
+                later = mapped.recipe_for(mapped.schema).apply(table) if mapped.recipe else table
                 at_fit, again = (next(mapped.schema.encode_in_blocks(t)) for t in (mapped.table, later))
         except InputError:
             continue

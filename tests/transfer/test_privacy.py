@@ -1,6 +1,5 @@
 """What a prior's file holds, as docs/maps.md states it."""
 
-import json
 from pathlib import Path
 
 import numpy as np
@@ -28,11 +27,11 @@ def summarised(X, y):
 
 def test_a_summary_names_nothing_rare_and_has_no_network(site):
     record = summarised(*revealing(site))
-    text = json.dumps(record.meta)
+    text = record.to_bytes().decode("latin-1")
     assert "Rome" in text
     assert "Smallville" not in text
     assert "leprosy" not in text
-    assert record.meta["content"]["parts"][0]["network"] is None
+    assert Prior.from_record(record).sources.parts[0].network is None
 
 
 def test_a_summary_holds_no_extreme_or_rare_number(site):
@@ -64,7 +63,7 @@ def test_a_class_of_one_row_is_in_no_prior(site):
     X.loc[0, "weight"] = 333.25
     with pytest.warns(UserWarning, match="The class 'leprosy' was left out"):
         record = Prior.learn([(X, np.where(X.index == 0, "leprosy", y))]).to_record()
-    assert "leprosy" not in json.dumps(record.meta)
+    assert b"leprosy" not in record.to_bytes()
     assert not any((array == 333.25).any() for array in record.arrays.values())
 
 

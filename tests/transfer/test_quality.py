@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -142,3 +144,22 @@ def test_many_repeated_rows_without_labels_get_the_given_prevalence():
     same = {name: name for name in X}
     model = ChameleonClassifier(prior).fit(X, None, column_map=same, prevalence=0.3)
     assert model.predict_proba(X)[:, 1].mean() == pytest.approx(0.3, abs=0.015)
+
+
+@pytest.mark.parametrize("method", ["predict", "predict_proba"])
+def test_predicting_in_python_warns_of_drift(prior, few, many, method, recwarn):
+    model = ChameleonClassifier(prior).fit(*few, X_unlabelled=many[0][:200])
+    later = many[0][200:]
+    getattr(model, method)(later)
+    getattr(model, method)(later[:1].assign(weight=1e5))  # one odd row is no drift
+    assert not recwarn
+    with pytest.warns(UserWarning, match="Column 'weight' has drifted since adapt: 100% of its") as caught:
+        getattr(model, method)(later.assign(weight=1000 * later.weight))
+    assert [Path(warning.filename).name for warning in caught] == ["test_quality.py"]
+
+
+def test_a_regressor_warns_of_drift_too(price_prior, priced):
+    model, later = ChameleonRegressor(price_prior).fit(*priced(100, 1)), priced(100, 2)[0]
+    for predict in (model.predict, model.predict_interval):
+        with pytest.warns(UserWarning, match="'balcony' has drifted since adapt: 0% of its values are 'no'"):
+            predict(later.assign(balcony="yes"))

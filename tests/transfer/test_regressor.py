@@ -4,9 +4,8 @@ from numpy.testing import assert_allclose
 from scipy.stats import spearmanr
 
 from tabchameleon import ChameleonClassifier, ChameleonRegressor, InputError, Prior
-from tabchameleon.transfer.intervals import expected_numbers
-from tabchameleon.transfer.model import Validation
-from tabchameleon.transfer.targets import NumericTarget, Transform
+from tabchameleon.stored.operators.output import Numbers
+from tabchameleon.transfer.targets import Transform
 
 
 def test_the_prior_helps_in_other_units_and_intervals_cover(priced, price_prior):
@@ -80,7 +79,7 @@ def test_the_task_follows_the_target(priced, price_prior, prior):
 def test_far_beyond_the_labels_a_skewed_target_keeps_rising_but_does_not_explode():
     transform = Transform.learn(numbers := np.exp(np.linspace(0, 7, 20)))
     scores = transform.scores(numbers)
-    validation = Validation(NumericTarget(scores), scores[:, None] + 0.1 * np.cos(np.arange(20))[:, None])
-    predicted = expected_numbers(scores.max() + np.arange(3.0), transform, validation)
+    output = Numbers.of(transform, scores, scores + 0.1 * np.cos(np.arange(20)))
+    predicted = output.expected(scores.max() + np.arange(3.0)[:, None])
     assert (np.diff(predicted) > 0).all()
     assert predicted[-1] < 2 * numbers.max()

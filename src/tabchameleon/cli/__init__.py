@@ -1,5 +1,7 @@
 """The `chameleon` command."""
 
+import io
+import sys
 from typing import Annotated
 
 import typer
@@ -10,6 +12,7 @@ from tabchameleon.cli.cache import cache
 from tabchameleon.cli.compare import compare
 from tabchameleon.cli.evaluate import evaluate
 from tabchameleon.cli.example import example
+from tabchameleon.cli.export import export
 from tabchameleon.cli.harmonise import harmonise
 from tabchameleon.cli.init import init
 from tabchameleon.cli.inspect import inspect
@@ -18,7 +21,15 @@ from tabchameleon.cli.predict import predict
 from tabchameleon.cli.score import score
 from tabchameleon.cli.suggest import suggest
 from tabchameleon.cli.validate import validate
-from tabchameleon.endings import plain_endings
+from tabchameleon.endings import plain_endings, tidy_termination
+from tabchameleon.installs import needing_charts, needing_mlflow, needing_the_laboratory
+
+NEEDS = {
+    **dict.fromkeys(("evaluate", "init", "cache"), needing_the_laboratory),
+    **dict.fromkeys(("validate", "compare"), needing_charts),
+    "export": needing_mlflow,
+}
+"""The commands that the light distribution cannot run by itself. Each then says what to install."""
 
 app = typer.Typer(
     help="Few-shot learning across tables whose columns differ.",
@@ -37,11 +48,13 @@ def _print_version(wanted: bool) -> None:
 
 @app.callback()
 def _common(
+    context: typer.Context,
     version: Annotated[
         bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
     ] = False,
 ) -> None:
-    pass
+    if (command := context.invoked_subcommand) in NEEDS:
+        context.with_resource(NEEDS[command](f"`chameleon {command}`"))
 
 
 app.command(short_help="Learn a prior from labelled tables, or join priors.")(learn)
@@ -51,6 +64,7 @@ app.command()(score)
 app.command(short_help="Write the rows that are most worth labelling.")(suggest)
 app.command(short_help="Write rows in the prior's names, units and codes.")(harmonise)
 app.command()(inspect)
+app.command(short_help="Write a model for MLflow's registry and server.")(export)
 app.command(short_help="Tell whether transfer helps on your sites.")(validate)
 app.command()(example)
 app.command(short_help="Score one of the paper's methods on one table.")(evaluate)
@@ -61,5 +75,7 @@ app.add_typer(cache, name="cache")
 
 def main() -> None:
     telemetry.switch_off()
-    with plain_endings():
+    if isinstance(sys.stdout, io.TextIOWrapper):  # on Windows, redirected output has a code page
+        sys.stdout.reconfigure(errors="backslashreplace")
+    with plain_endings(), tidy_termination():
         app()

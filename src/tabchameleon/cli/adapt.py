@@ -63,11 +63,11 @@ def adapt(
     """Adapt a prior to a new site. Prints the column map, whether transfer helped, and the performance."""
     if no_labels == (target is not None):
         raise InputError("Give either --target and the column of labels, or --no-labels.")
-    label_map, shares = options.label_pairs(labels), _prevalence(prevalence)
     check_outputs([out, map_out, report], [prior, labelled, unlabelled, map_in, dictionary])
+    label_map, shares = options.label_pairs(labels), _prevalence(prevalence)
     from tabchameleon.cli.column_map import map_csv, map_lines, read_map, review_lines
     from tabchameleon.cli.written_maps import site_map
-    from tabchameleon.files import replacing, write_atomically
+    from tabchameleon.files import replacing_all, write_atomically
     from tabchameleon.tables.reading.read import read_table
     from tabchameleon.tables.reading.rows import read_rows_like
     from tabchameleon.transfer import ChameleonClassifier, ChameleonRegressor, Prior
@@ -100,17 +100,16 @@ def adapt(
             prevalence=shares,
         )
     warned = list(dict.fromkeys(str(warning.message) for warning in caught))
-    # The model is renamed into place last, so a map that cannot be written leaves the old model as it was.
-    with replacing(out) as scratch:
-        model.save(scratch)
+    with replacing_all(*filter(None, (out, map_out, report))) as scratch:
+        model.save(scratch[out])
         if map_out:
-            write_atomically(map_out, map_csv(site_map(model, table, chosen)))
+            write_atomically(scratch[map_out], map_csv(site_map(model, table, chosen)))
         if report:
             inputs = {"Model": out, "Prior": prior, "Rows": labelled, "Target": target}
             inputs |= {"More rows": unlabelled, "Map": map_in, "Dictionary": dictionary}
             inputs |= {"Prevalence": prevalence, "Encoder": encoder}
             page = report_page(model, f"Model report: {out.name}", inputs, [*heard, *warned])
-            write_atomically(report, page)
+            write_atomically(scratch[report], page)
     notes = [*review_lines(model.alignment_), *(note for note in model.notes_ if note not in warned)]
     *others, last = (str(path) for path in (out, map_out, report) if path)
     written = f"Wrote {', '.join(others)}{' and ' * bool(others)}{last}."

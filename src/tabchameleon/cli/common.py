@@ -1,5 +1,6 @@
 """What the commands that read tables have in common."""
 
+import os
 import sys
 import warnings
 from collections.abc import Callable, Iterable, Iterator
@@ -19,8 +20,15 @@ Encoding = Annotated[
     str | None,
     typer.Option(metavar="NAME", help="The encoding of text files, such as cp1250. Detected by default."),
 ]
+TableOut = Annotated[
+    Path,
+    typer.Option(
+        metavar="FILE",
+        help="The file to write: CSV, or Parquet if it ends in .parquet. - is standard output.",
+    ),
+]
 OTHER_FORMATS = (".xlsx", ".xls", ".ods", ".parquet", ".tsv", ".gz")
-"""Suffixes that promise what no command writes."""
+"""Suffixes that promise what is not written, except for Parquet as a `TableOut`."""
 
 
 def tell(text: str) -> None:
@@ -64,9 +72,43 @@ def blaming(*paths: Path | None) -> Iterator[None]:
         raise InputError(f"{', '.join(str(path) for path in paths if path)}: {error}") from error
 
 
-def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None]) -> None:
-    """Before any work: each output must be a file of its own."""
+def is_standard_output(out: Path) -> bool:
+    return str(out) == "-"
+
+
+def is_parquet(out: Path) -> bool:
+    return out.suffix.lower() == ".parquet"
+
+
+def check_inputs(inputs: Iterable[Path | None]) -> None:
+    """Call it before importing pandas, so that a mistyped path is noticed at once."""
+    for path in filter(None, inputs):
+        try:
+            path.stat()
+        except OSError as error:
+            raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
+
+
+def check_table_output(out: Path, inputs: Iterable[Path | None]) -> None:
+    """`check_outputs` for a `TableOut`."""
+    check_outputs([] if is_standard_output(out) else [out], inputs, parquet=True)
+
+
+def check_writable(output: Path) -> None:
+    """Folders that it lacks will be made, in the nearest one that exists."""
+    folder = next(parent for parent in Path(os.path.realpath(output)).parents if parent.exists())
+    if not folder.is_dir():
+        raise InputError(f"Cannot write {output}: {folder} is a file. Choose another place.")
+    if not os.access(folder, os.W_OK | os.X_OK):
+        raise InputError(f"Cannot write {output}: you may not write in {folder}. Choose another place.")
+
+
+def check_outputs(
+    outputs: Iterable[Path | None], inputs: Iterable[Path | None], parquet: bool = False
+) -> None:
+    """Before any work: each input must exist, and each output must be a writable file of its own."""
     taken = [(path, "an input") for path in inputs if path]
+    check_inputs(path for path, _ in taken)
     for output in filter(None, outputs):
         if output.exists() and not output.is_file():
             raise InputError(f"{output} is a folder or a device. Give the name of a file to write.")
@@ -79,9 +121,10 @@ def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None])
             if same:
                 raise InputError(f"Writing {output} would overwrite {role}. Choose another name.")
         taken.append((output, "another output"))
-        if output.suffix.lower() in OTHER_FORMATS:
+        check_writable(output)
+        if output.suffix.lower() in OTHER_FORMATS and not (parquet and is_parquet(output)):
             warnings.warn(
-                f"{output} will not be a {output.suffix} file: tables are written as plain CSV. "
-                "End the name in .csv, so that other programs can open it.",
+                f"{output} will not be a {output.suffix} file, which this command does not write. "
+                "If it is a table, end the name in .csv, so that other programs can open it.",
                 stacklevel=2,
             )

@@ -11,12 +11,12 @@ from safetensors import SafetensorError, safe_open
 from tabchameleon.cli.column_map import map_lines
 from tabchameleon.errors import InputError
 from tabchameleon.records import DamagedRecordError, Record
+from tabchameleon.stored.exporting import what_it_reveals
 from tabchameleon.tables.names import listed, quoted
 from tabchameleon.transfer import Prior
 from tabchameleon.transfer.estimators import load_model
-from tabchameleon.transfer.fitted import Fitted
-from tabchameleon.transfer.quality.labelled import labelled_rows
 from tabchameleon.transfer.quality.left_out import left_out_figures
+from tabchameleon.transfer.quality.performance import performance
 from tabchameleon.transfer.report.charts import number
 from tabchameleon.transfer.settings import TransferSettings
 from tabchameleon.transfer.summary import MAX_LEVELS, ColumnSummary
@@ -85,16 +85,23 @@ def _prior(prior: Prior, version: int) -> list[str]:
 
 def _model(path: Path, version: int) -> list[str]:
     model = load_model(path)
+    if not hasattr(model, "fitted_"):
+        target = _target(model.classes_.tolist() if model.task == "classification" else [])
+        reveals = [f"- {sentence}" for sentence in what_it_reveals(model.scorer_)]
+        return [f"An exported model of format {version}, for {target}. It reveals:", *reveals]
     fitted, findings = model.fitted_, model.fitted_.findings
     origin = "It has no prior."
     if findings.sources:
         origin = f"Its prior has the sources {listed([part.name for part in findings.sources.parts])}."
     lines = [f"A model of format {version}, for {_target(findings.classes.tolist())}. {origin}"]
-    if isinstance(fitted, Fitted):
-        lines.append(f"It holds the values of {len(labelled_rows(fitted)):,} labelled rows.")
+    lines.append(f"It holds the values of {fitted.scorer.rows_held:,} labelled rows.")
+    lines += (
+        [f"Warning: {warning}" for warning in findings.sources.privacy_warnings] if findings.sources else []
+    )
+    if version > 1:
         most = model.importance_.nlargest(MOST_IMPORTANT)
         lines += _table(("column", "importance"), [(name, f"{value:.3f}") for name, value in most.items()])
-    verdicts = [str(model.transfer_gain_), str(model.performance_)]
+    verdicts = [str(model.transfer_gain_), str(performance(fitted))]
     return [*lines, "", *map_lines(model.alignment_), "", *model.notes_, *verdicts]
 
 

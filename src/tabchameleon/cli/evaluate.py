@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from tabchameleon.cli.common import Encoding, NoHeader, Target, plain_warnings, tell
+from tabchameleon.cli.common import Encoding, NoHeader, Target, check_inputs, plain_warnings, tell
 from tabchameleon.errors import InputError
 from tabchameleon.limits import LIMITS
 
@@ -34,6 +34,7 @@ def evaluate(
     encoding: Encoding = None,
 ) -> None:
     """Train and score one method on one table, with the paper's settings."""
+    check_inputs([table])
     from tabchameleon.methods.registry import check_name
     from tabchameleon.progress import progress_bar
     from tabchameleon.study.tabular.profile import TabularProfile

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from tabchameleon.cli import options
-from tabchameleon.cli.common import Encoding, NoHeader, check_outputs, plain_warnings
+from tabchameleon.cli.common import Encoding, NoHeader, check_inputs, check_outputs, plain_warnings
 from tabchameleon.errors import InputError
 
 
@@ -45,6 +45,7 @@ def learn(
     encoding: Encoding = None,
 ) -> None:
     """Learn a prior from labelled source tables, or join priors that were learned apart."""
+    check_inputs(sources)
     stored = [path for path in sources if _is_stored(path)]
     paths = [path for path in sources if path not in stored]
     if paths and not target:
@@ -54,7 +55,7 @@ def learn(
             "--map, --map-out, --labels and --dictionary describe tables, and every source is a prior. "
             "Give them when each prior is learned."
         )
-    names, settings = options.site_names(paths), options.settings_for(encoder)
+    names = options.site_names(paths)
     targets = options.one_each(target if paths else None, "--target", len(paths))
     map_files = options.map_files(maps, names)
     dictionaries = options.one_each(dictionary, "--dictionary", len(paths))
@@ -66,10 +67,10 @@ def learn(
 
     from tabchameleon.cli.column_map import map_csv, read_maps
     from tabchameleon.cli.written_maps import source_map
-    from tabchameleon.files import replacing, write_atomically
+    from tabchameleon.files import replacing_all, write_atomically
     from tabchameleon.transfer import Prior
 
-    priors = [Prior.load(path) for path in stored]
+    priors, settings = [Prior.load(path) for path in stored], options.settings_for(encoder)
     task = priors[0].task if priors and task == "auto" else task
     for path, prior in zip(stored, priors, strict=True):
         if prior.task != task:
@@ -99,11 +100,10 @@ def learn(
             )
             priors.insert(0, learned)  # so that the tables keep their names, if a prior's source has one too
         prior = Prior.combine(priors, settings=settings) if stored else priors[0]
-    # The prior is renamed into place last, so a map that cannot be written leaves the old prior as it was.
-    with replacing(out) as scratch:
-        prior.save(scratch)
+    with replacing_all(out, *written) as scratch:
+        prior.save(scratch[out])
         for file, name, table, given in zip(written, names, tables, user_maps, strict=False):
-            write_atomically(file, map_csv(source_map(prior.sources, name, table, given, settings)))
+            write_atomically(scratch[file], map_csv(source_map(prior.sources, name, table, given, settings)))
     for name, path, table in zip(names, paths, tables, strict=True):
         print(f"Source {name} is {path}: {table.target.count():,} labelled rows of {len(table.target):,}.")
     for path, joined in zip(stored, priors[bool(tables) :], strict=True):

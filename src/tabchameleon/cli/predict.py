@@ -1,14 +1,20 @@
 """`chameleon predict`."""
 
-import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from tabchameleon.cli.common import Encoding, NoHeader, check_outputs, plain_warnings, tell
+from tabchameleon.cli.common import (
+    Encoding,
+    NoHeader,
+    TableOut,
+    check_table_output,
+    is_standard_output,
+    plain_warnings,
+    tell,
+)
 from tabchameleon.cli.threshold import ThresholdOption
-from tabchameleon.files import replacing
 
 
 # Each chunk would list its own unknown values after the same opening.
@@ -16,9 +22,7 @@ from tabchameleon.files import replacing
 def predict(
     model: Annotated[Path, typer.Argument(help="A file from `chameleon adapt`.")],
     rows: Annotated[Path, typer.Argument(help="Rows of the new site; any number of them.")],
-    out: Annotated[
-        Path, typer.Option(metavar="FILE", help="The CSV file to write, or - for standard output.")
-    ],
+    out: TableOut,
     no_header: NoHeader = False,
     keep: Annotated[
         list[str] | None,
@@ -28,15 +32,11 @@ def predict(
     encoding: Encoding = None,
 ) -> None:
     """Predict each row's class with every class's probability, or its number with a 90% interval."""
+    check_table_output(out, [model, rows])
     from tabchameleon.cli.predictions import Job, write_predictions
 
-    job = Job(model, rows, not no_header, encoding, keep or [], threshold)
-    if str(out) == "-":
-        count = write_predictions(job, sys.stdout.buffer)
-    else:
-        check_outputs([out], [model, rows])
-        with replacing(out) as scratch, scratch.open("wb") as file:
-            count = write_predictions(job, file)
+    count = write_predictions(Job(model, rows, not no_header, encoding, keep or [], threshold), out)
+    if not is_standard_output(out):
         tell(f"Wrote {out}. Rows predicted: {count:,}.")
     if not count:
         tell(f"Warning: {rows} has no rows.")

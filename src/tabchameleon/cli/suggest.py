@@ -6,9 +6,17 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from tabchameleon.cli.common import Encoding, NoHeader, blaming, check_outputs, plain_warnings, tell
+from tabchameleon.cli.common import (
+    Encoding,
+    NoHeader,
+    TableOut,
+    blaming,
+    check_table_output,
+    is_standard_output,
+    plain_warnings,
+    tell,
+)
 from tabchameleon.errors import InputError
-from tabchameleon.files import write_atomically
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -18,26 +26,22 @@ if TYPE_CHECKING:
 def suggest(
     model: Annotated[Path, typer.Argument(help="A file from `chameleon adapt`, with labels or without.")],
     rows: Annotated[Path, typer.Argument(help="Rows of the new site that could be labelled.")],
-    out: Annotated[
-        Path, typer.Option(metavar="FILE", help="The CSV file to write, or - for standard output.")
-    ],
+    out: TableOut,
     n: Annotated[int, typer.Option("-n", help="How many rows.")] = 20,
     no_header: NoHeader = False,
     encoding: Encoding = None,
 ) -> None:
     """Write the rows that are most worth labelling, the most useful first, with all of their columns."""
-    from tabchameleon.cli.kept import csv_cells
+    check_table_output(out, [model, rows])
+    from tabchameleon.cli.output import writing
     from tabchameleon.tables.names import UNNAMED
     from tabchameleon.tables.reading.read import read_chunks
     from tabchameleon.tables.reading.request import Request
     from tabchameleon.tables.reading.rows import read_rows
-    from tabchameleon.tables.spreadsheet import csv_text
     from tabchameleon.transfer.estimators import load_model
     from tabchameleon.transfer.quality.suggestion import MAX_CANDIDATES, check_count
 
     check_count(n)
-    if str(out) != "-":
-        check_outputs([out], [model, rows])
     loaded, header = load_model(model), not no_header
     columns = loaded.schema_.columns
     expected, worded = [str(c.name) for c in columns], [str(c.name) for c in columns if c.worded]
@@ -47,16 +51,13 @@ def suggest(
         raise InputError(f"{rows} has no rows to choose from.")
     with blaming(model):
         chosen = candidates.iloc[loaded.suggest(candidates.iloc[:, : len(columns)], n)]
-    cells = [csv_cells(column).to_pylist() for _, column in chosen.iloc[:, len(columns) :].items()]
+    cells = [column for _, column in chosen.iloc[:, len(columns) :].items()]
     # Separators at the end of each row make columns that have neither a name nor a value.
-    while names[-1].startswith(UNNAMED) and names[-1] not in expected and not any(cells[-1]):
+    while names[-1].startswith(UNNAMED) and names[-1] not in expected and not any(cells[-1].dropna()):
         del names[-1], cells[-1]
-    lines = "".join(f"{','.join(row)}\n" for row in zip(*cells, strict=True))
-    text = (csv_text([names]) if header else "") + lines
-    if str(out) == "-":
-        typer.echo(text.encode(), nl=False)
-    else:
-        write_atomically(out, text.encode("utf-8" if text.isascii() else "utf-8-sig"))  # for Excel
+    with writing(out, names, header, marked=not chosen.to_csv().isascii()) as writer:
+        writer.write(writer.prepare(cells))
+    if not is_standard_output(out):
         tell(f"Wrote {out}. Rows to label: {len(chosen):,}.")
 
 

@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from tabchameleon.errors import InputError
+from tabchameleon.errors import InputError, quoted
 
 if TYPE_CHECKING:
-    from tabchameleon.transfer.estimators import ChameleonEstimator
-    from tabchameleon.transfer.quality.performance import Threshold
+    from tabchameleon.stored.answers import Threshold
+    from tabchameleon.stored.operators.output import Classes, Numbers
 
 ThresholdOption = Annotated[
     str | None,
@@ -21,15 +21,14 @@ ThresholdOption = Annotated[
 ]
 
 
-def threshold_for(text: str | None, model: "ChameleonEstimator") -> "Threshold | None":
+def threshold_for(text: str | None, output: "Classes | Numbers") -> "Threshold | None":
     if text is None:
         return None
-    from tabchameleon.tables.names import quoted
-    from tabchameleon.transfer.matching.labels import find_label
-    from tabchameleon.transfer.quality.performance import Threshold
-    from tabchameleon.transfer.targets import spell_classes
+    from tabchameleon.stored.answers import Threshold
+    from tabchameleon.stored.operators.output import Classes
+    from tabchameleon.tables.columns import find_label, spell_label
 
-    classes = spell_classes(model.fitted_.findings.classes)
+    classes = list(map(spell_label, output.values.tolist())) if isinstance(output, Classes) else []
     if len(classes) != 2:
         has = f"has {len(classes)}" if classes else "predicts a number"
         raise InputError(f"--threshold is for a model of two classes, and this one {has}. Leave it out.")

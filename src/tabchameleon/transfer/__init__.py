@@ -6,7 +6,7 @@ user_map/         what the user says about columns; `column_map` is the map as r
 matching/         candidates, evidence, label pairing and the one-to-one posterior; `alignment` runs them
 experts/, model   the experts, their blend, and `gain`: whether the prior helped
 adaptation        all of that in order; `estimators` is its scikit-learn face
-formats/          files
+formats/          what a file holds beside the operators of `stored`, in which every fit ends
 """
 
 from importlib import import_module

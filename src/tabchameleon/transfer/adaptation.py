@@ -9,7 +9,9 @@ import numpy as np
 
 from tabchameleon.errors import InputError
 from tabchameleon.records import Array
-from tabchameleon.tables.columns import spell_label
+from tabchameleon.stored.operators.output import Classes, Numbers
+from tabchameleon.stored.scorer import Scorer
+from tabchameleon.tables.columns import find_label, spell_label
 from tabchameleon.tables.names import listed, quoted
 from tabchameleon.tables.schema import RawTable, stack
 from tabchameleon.transfer import column_map, constants, targets
@@ -17,15 +19,14 @@ from tabchameleon.transfer.alignment import Instructions, align
 from tabchameleon.transfer.column_map import Pairing
 from tabchameleon.transfer.experts.panel import Panel, Transferred
 from tabchameleon.transfer.fitted import Findings, Fitted
-from tabchameleon.transfer.matching.labels import find_label
-from tabchameleon.transfer.model import fit_with_labels, fit_without_labels
+from tabchameleon.transfer.model import Validation, fit_with_labels, fit_without_labels
 from tabchameleon.transfer.revival import revive
 from tabchameleon.transfer.rows import generator
 from tabchameleon.transfer.settings import TransferSettings
 from tabchameleon.transfer.site import Labels, Site
 from tabchameleon.transfer.sources import Sources
 from tabchameleon.transfer.summary import Glossary, Summary
-from tabchameleon.transfer.targets import Task
+from tabchameleon.transfer.targets import NumericTarget, Task
 from tabchameleon.transfer.user_map.binding import Mapped, bind
 from tabchameleon.transfer.user_map.rules import UserMap
 
@@ -100,15 +101,30 @@ def adapt(
         task,
         sources,
         seed,
-        site.schema,
         prepared.classes,
         source_classes,
         column_map.with_rules(pairings, prepared.mapped.rules),
         outcome.gain,
         notes + warnings,
-        prepared.mapped.recipe and prepared.mapped.recipe.reading(site.schema),
     )
-    return Fitted(findings, outcome.model, site.transform, outcome.validation, summary.columns), warnings
+    output = _classes(prepared.classes) if task == "classification" else _numbers(site, outcome.validation)
+    scorer = Scorer(prepared.mapped.recipe_for(site.schema), site.schema, outcome.model, output)
+    return Fitted(scorer, findings, outcome.validation, summary.columns, settings), warnings
+
+
+def _classes(classes: Array) -> Classes:
+    """A file holds text, numbers and times. Any other label, such as an interval, is kept as its text."""
+    labels = (classes.astype(np.int64) if classes.dtype.kind in "mM" else classes).tolist()
+    return Classes(
+        [own if isinstance(own, str | int | float) else str(own) for own in labels], classes.dtype.str
+    )
+
+
+def _numbers(site: Site, validation: Validation | None) -> Numbers:
+    if validation is None:
+        return Numbers(site.transform)
+    assert isinstance(validation.target, NumericTarget)
+    return Numbers.of(site.transform, validation.target.scores, validation.scores[:, 0])
 
 
 def prepare(request: Request, task: Task, sources: Sources | None) -> Prepared:

@@ -7,8 +7,8 @@ import numpy as np
 from scipy.special import ndtri
 
 from tabchameleon.records import Array
+from tabchameleon.stored.operators.numerics import piecewise_linear
 from tabchameleon.tables.columns import FEW_VALUES, Column
-from tabchameleon.transfer.lookup import piecewise_linear
 from tabchameleon.transfer.rows import balanced_weights
 
 KNOTS = 64
@@ -30,7 +30,10 @@ JITTER = 0.02
 
 @dataclass(frozen=True)
 class Distributions:
-    """K columns and S classes, each class with the same weight. Class S stands for "any class"."""
+    """K columns and S classes, each class with the same weight. Class S stands for "any class".
+
+    The fields' names are keys in a prior's file.
+    """
 
     sizes: Array  # [K], knots in use
     discrete: Array  # [K], whether the knots are a column's few values rather than its quantiles

@@ -7,28 +7,35 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
-from scipy.special import softmax
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.exceptions import NotFittedError
 from threadpoolctl import ThreadpoolController
 
-from tabchameleon.errors import InputError
+from tabchameleon.errors import InputError, listed
 from tabchameleon.records import Array, Record
+from tabchameleon.stored import files
+from tabchameleon.stored.exporting import exported
+from tabchameleon.stored.loading import scorer_from
+from tabchameleon.stored.operators.output import Classes, Numbers
+from tabchameleon.stored.scorer import Scorer
 from tabchameleon.tables.schema import RawTable, Schema
-from tabchameleon.transfer import formats
 from tabchameleon.transfer.adaptation import Request, adapt
 from tabchameleon.transfer.fitted import Fitted
-from tabchameleon.transfer.formats.v1 import FirstModel
+from tabchameleon.transfer.formats.model import read_model, write_model
 from tabchameleon.transfer.harmonising import harmonise
 from tabchameleon.transfer.importance import importance
-from tabchameleon.transfer.intervals import expected_numbers, interval
 from tabchameleon.transfer.prior import Prior
-from tabchameleon.transfer.quality.performance import Performance, performance
+from tabchameleon.transfer.quality.performance import performance
 from tabchameleon.transfer.quality.suggestion import suggest
 from tabchameleon.transfer.settings import TransferSettings
+from tabchameleon.transfer.statement import Performance
 from tabchameleon.transfer.targets import Task
 
 ESTIMATORS = {"classification": "ChameleonClassifier", "regression": "ChameleonRegressor"}
+
+
+class ExportedModelError(InputError, AttributeError):
+    """An AttributeError too, so that `hasattr` says that such a model has no `alignment_`."""
 
 
 @cache
@@ -119,7 +126,7 @@ class ChameleonEstimator(BaseEstimator):  # type: ignore[misc]
             fitted, doubts = adapt(request, self.task, sources, settings, self.random_state)
         for doubt in doubts:
             warnings.warn(doubt, stacklevel=2)
-        return self._adopt(fitted)
+        return self._adopt(fitted.scorer, fitted)
 
     @property
     def alignment_(self) -> pd.DataFrame:
@@ -134,9 +141,8 @@ class ChameleonEstimator(BaseEstimator):  # type: ignore[misc]
     def importance_(self) -> pd.Series:
         fitted = self._state()
         if self._importance is None:
-            names = pd.Index([c.name for c in fitted.findings.schema.columns], dtype=object, name="column")
-            moves = importance(fitted) if isinstance(fitted, Fitted) else np.nan
-            self._importance: pd.Series | None = pd.Series(moves, names, name="importance")
+            names = pd.Index([c.name for c in fitted.scorer.encoder.columns], dtype=object, name="column")
+            self._importance: pd.Series | None = pd.Series(importance(fitted), names, name="importance")
         return self._importance
 
     def harmonise(self, rows: Any) -> pd.DataFrame:
@@ -157,13 +163,22 @@ class ChameleonEstimator(BaseEstimator):  # type: ignore[misc]
     def performance_(self) -> Performance:
         fitted = self._state()
         if self._performance is None:
-            self._performance: Performance | None = performance(fitted, self.settings or TransferSettings())
+            self._performance: Performance | None = performance(fitted)
+            if self._performance.warning:
+                warnings.warn(self._performance.warning, stacklevel=2)
         return self._performance
 
     @property
-    def fitted_(self) -> Fitted | FirstModel:
+    def fitted_(self) -> Fitted:
         """Internal, for the commands: it may change with any release."""
         return self._state()
+
+    @property
+    def scorer_(self) -> Scorer:
+        """Internal: the operators that it predicts by."""
+        if not hasattr(self, "_scorer"):
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit or load first.")
+        return self._scorer
 
     def suggest(self, rows: Any, n: int = 20) -> Array:
         """The positions of the `n` rows whose labels would teach the model most, the most useful first.
@@ -174,15 +189,26 @@ class ChameleonEstimator(BaseEstimator):  # type: ignore[misc]
         >>> X[1::2].iloc[model.suggest(X[1::2], n=5)].shape
         (5, 13)
         """
-        settings = self.settings or TransferSettings()
-        return suggest(self._state(), RawTable.of(rows), n, settings.effects, type(self).__name__)
+        return suggest(self._state(), RawTable.of(rows), n, type(self).__name__)
 
-    def save(self, path: formats.FilePath) -> None:
-        """Writes one file, which includes the prior and the labelled rows' values."""
-        formats.write(path, formats.model_record(self._state()))
+    def save(self, path: files.FilePath) -> None:
+        """Writes one file, with the prior, the settings, the statement of quality and the labelled rows.
+
+        A model that was loaded is saved again unchanged, in the format that it had.
+        """
+        output = self.scorer_.output
+        if isinstance(output, Classes) and (output.values != self.classes_).any():
+            warnings.warn(
+                f"The loaded model's labels will be text: {listed(output.labels, 3)}.", stacklevel=2
+            )
+        if self._fitted is None:
+            record = exported(self.scorer_)
+        else:
+            record = self._fitted.record or write_model(self._fitted, self.performance_)
+        files.write(path, record)
 
     @classmethod
-    def load(cls, path: formats.FilePath) -> Self:
+    def load(cls, path: files.FilePath) -> Self:
         model = load_model(path)
         if not isinstance(model, cls):
             raise InputError(
@@ -191,25 +217,32 @@ class ChameleonEstimator(BaseEstimator):  # type: ignore[misc]
         return model
 
     @classmethod
-    def from_fitted(cls, fitted: Fitted | FirstModel) -> Self:
-        """Internal: for the readers of model files."""
-        sources = fitted.findings.sources
-        return cls(Prior(sources) if sources else None, fitted.findings.random_state)._adopt(fitted)  # noqa: SLF001
+    def from_stored(cls, scorer: Scorer, fitted: Fitted | None) -> Self:
+        """Internal: for the readers of model files. An exported model has only its scorer."""
+        model = cls()
+        if fitted:
+            sources = fitted.findings.sources
+            settings = None if fitted.settings == TransferSettings() else fitted.settings
+            model = cls(Prior(sources) if sources else None, fitted.findings.random_state, settings=settings)
+        return model._adopt(scorer, fitted)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         return tags
 
-    def _adopt(self, fitted: Fitted | FirstModel) -> Self:
-        findings = fitted.findings
-        self._fitted = fitted
+    def _adopt(self, scorer: Scorer, fitted: Fitted | None) -> Self:
+        self._scorer, self._fitted = scorer, fitted
         self._alignment = self._importance = self._performance = None
-        self.transfer_gain_, self.notes_ = findings.gain, findings.notes
-        self.schema_: Schema = findings.raw_schema
-        if findings.task == "classification":
-            self.classes_: Array = findings.classes
-            self.label_map_ = dict(zip(findings.classes.tolist(), findings.source_classes, strict=True))
+        raw = scorer.recipe.finder if scorer.recipe else scorer.encoder
+        self.schema_ = Schema(raw.columns, raw.used)
+        if isinstance(scorer.output, Classes):
+            self.classes_: Array = fitted.findings.classes if fitted else scorer.output.values
+        if fitted:
+            findings = fitted.findings
+            self.transfer_gain_, self.notes_ = findings.gain, findings.notes
+            if findings.task == "classification":
+                self.label_map_ = dict(zip(findings.classes.tolist(), findings.source_classes, strict=True))
         names = [column.name for column in self.schema_.columns]
         self.n_features_in_ = len(names)
         if hasattr(self, "feature_names_in_"):
@@ -218,13 +251,22 @@ class ChameleonEstimator(BaseEstimator):  # type: ignore[misc]
             self.feature_names_in_ = np.array(names, dtype=object)
         return self
 
-    def _state(self) -> Fitted | FirstModel:
-        if not hasattr(self, "_fitted"):
-            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit or load first.")
+    def _state(self) -> Fitted:
+        _ = self.scorer_  # which raises if it is not fitted
+        if self._fitted is None:
+            raise ExportedModelError(
+                "This model was exported, so it can only predict. Use the model that it was exported from."
+            )
         return self._fitted
 
     def _scores(self, X: Any) -> Array:
-        return self._state().scores(RawTable.of(X), type(self).__name__)
+        scorer, drift = self.scorer_, self._fitted.drift() if self._fitted else None
+        doubts: list[str] = []
+        scores = scorer.scores(RawTable.of(X), type(self).__name__, drift, doubts)
+        if doubts := doubts + (drift.warnings() if drift else []):
+            # As one warning, since new categories are often the cause of a drift.
+            warnings.warn(" ".join(doubts), stacklevel=3)
+        return scores
 
 
 class ChameleonClassifier(ClassifierMixin, ChameleonEstimator):  # type: ignore[misc]
@@ -245,7 +287,9 @@ class ChameleonClassifier(ClassifierMixin, ChameleonEstimator):  # type: ignore[
 
     def predict_proba(self, X: Any) -> Array:
         """[rows, classes], in the order of `classes_`. A row's result does not depend on the other rows."""
-        return np.asarray(softmax(self._scores(X), axis=1))
+        output = self.scorer_.output
+        assert isinstance(output, Classes)
+        return output.probabilities(self._scores(X))
 
     def predict(self, X: Any) -> Array:
         best = self._scores(X).argmax(axis=1)
@@ -270,23 +314,25 @@ class ChameleonRegressor(RegressorMixin, ChameleonEstimator):  # type: ignore[mi
 
     def predict(self, X: Any) -> Array:
         """The expected value. A row's result does not depend on the other rows."""
-        scores, fitted = self._scores(X)[:, 0], self._state()
-        assert isinstance(fitted, Fitted)
-        return expected_numbers(scores, fitted.transform, fitted.validation)
+        return self._output().expected(self._scores(X))
 
     def predict_interval(self, X: Any, level: float = 0.9) -> Array:
         """[rows, 2]: limits between which about this share of the true values lie."""
-        scores, fitted = self._scores(X)[:, 0], self._state()
-        assert isinstance(fitted, Fitted)
-        return interval(scores, fitted.transform, fitted.validation, level)
+        return self._output().interval(self._scores(X), level)
+
+    def _output(self) -> Numbers:
+        assert isinstance(self.scorer_.output, Numbers)
+        return self.scorer_.output
 
 
-def load_model(path: formats.FilePath) -> ChameleonClassifier | ChameleonRegressor:
+def load_model(path: files.FilePath) -> ChameleonClassifier | ChameleonRegressor:
     """A model of either kind."""
 
     def build(record: Record) -> ChameleonClassifier | ChameleonRegressor:
-        fitted = formats.model_from(record)
-        kind = ChameleonClassifier if fitted.findings.task == "classification" else ChameleonRegressor
-        return kind.from_fitted(fitted)
+        scorer = scorer_from(record)
+        kind = ChameleonClassifier if isinstance(scorer.output, Classes) else ChameleonRegressor
+        return kind.from_stored(
+            scorer, read_model(record, scorer) if files.has_part(record, "findings") else None
+        )
 
-    return formats.read("model", path, build)
+    return files.read("model", path, build)

@@ -1,18 +1,19 @@
-"""All that `fit` finds, which is also the content of a model file."""
+"""All that `fit` finds, which is also the content of a model's file."""
 
 from dataclasses import dataclass
 
-import numpy as np
-
-from tabchameleon.records import Array
-from tabchameleon.tables.schema import RawTable, Schema
+from tabchameleon.records import Array, Record
+from tabchameleon.stored.drift import Bins, Drift
+from tabchameleon.stored.files import FORMAT
+from tabchameleon.stored.scorer import Scorer
 from tabchameleon.transfer.column_map import Pairing
 from tabchameleon.transfer.gain import TransferGain
-from tabchameleon.transfer.model import Model, Validation
+from tabchameleon.transfer.model import Validation
+from tabchameleon.transfer.settings import TransferSettings
 from tabchameleon.transfer.sources import Sources
+from tabchameleon.transfer.statement import Performance
 from tabchameleon.transfer.summary import ColumnSummary
-from tabchameleon.transfer.targets import Task, Transform
-from tabchameleon.transfer.user_map.recipe import Recipe
+from tabchameleon.transfer.targets import Task
 
 
 @dataclass(frozen=True)
@@ -22,35 +23,28 @@ class Findings:
     task: Task
     sources: Sources | None
     random_state: int | None
-    schema: Schema
     classes: Array  # the user's own labels, sorted; none for a numeric target
     source_classes: list[str | None]
-    pairings: list[Pairing]
+    pairings: list[Pairing]  # one for each of the encoder's columns
     gain: TransferGain
     notes: list[str]
-    recipe: Recipe | None = None  # what the user's map does to raw rows; `schema` is of the result
-
-    @property
-    def raw_schema(self) -> Schema:
-        """Of the user's own columns."""
-        return self.recipe.schema if self.recipe else self.schema
-
-    def mapped(self, table: RawTable, estimator: str = "ChameleonClassifier") -> RawTable:
-        """Raw rows as `schema` expects them."""
-        return self.recipe.apply(table, estimator) if self.recipe else table
 
 
 @dataclass(frozen=True)
 class Fitted:
+    scorer: Scorer
     findings: Findings
-    model: Model
-    transform: Transform
-    validation: Validation | None  # None without labels
-    columns: list[ColumnSummary]  # of the rows that were seen, in the order of `schema.used`
+    validation: Validation | None  # None without labels, and in format 1
+    columns: list[ColumnSummary]  # of the rows that were seen, in the encoder's order; none in format 1
+    settings: TransferSettings
+    performance: Performance | None = None  # as the model's file states it
+    record: Record | None = None  # that file, which is saved again as it is
 
-    def scores(self, table: RawTable, estimator: str) -> Array:
-        """[rows, outputs]: logits, or the transformed number."""
-        blocks = self.findings.schema.encode_in_blocks(
-            self.findings.mapped(table, estimator), estimator=estimator
-        )
-        return np.vstack([self.model.scores(values) for values in blocks])
+    @property
+    def format(self) -> int:
+        return int(self.record.meta["format"]) if self.record else FORMAT
+
+    def drift(self) -> Drift:
+        """A new watch for drift."""
+        bins = [Bins(own.values, own.shares, own.rows, own.missing) for own in self.columns]
+        return Drift(self.scorer.encoder.features, bins)

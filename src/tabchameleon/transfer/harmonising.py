@@ -7,34 +7,33 @@ import pandas as pd
 
 from tabchameleon.errors import InputError
 from tabchameleon.records import Array
+from tabchameleon.stored.operators.codes import find_codes, recoded
+from tabchameleon.stored.operators.formulas import Operand
+from tabchameleon.stored.operators.recipe import operand_values
 from tabchameleon.tables.columns import Column, Name, spell
 from tabchameleon.tables.names import listed, quoted
 from tabchameleon.tables.schema import RawTable
 from tabchameleon.transfer.column_map import Pairing
 from tabchameleon.transfer.fitted import Fitted
-from tabchameleon.transfer.formats.v1 import FirstModel
 from tabchameleon.transfer.matching.conversions import Conversion
 from tabchameleon.transfer.summary import ColumnSummary
-from tabchameleon.transfer.user_map.codes import find_codes
-from tabchameleon.transfer.user_map.formulas import Operand
-from tabchameleon.transfer.user_map.recipe import operand_values, recoded
 from tabchameleon.transfer.user_map.rules import Rule
 
 
-def harmonise(fitted: Fitted | FirstModel, table: RawTable, estimator: str) -> pd.DataFrame:
+def harmonise(fitted: Fitted, table: RawTable, estimator: str) -> pd.DataFrame:
     """The matched columns, in the site's order."""
     findings, sources = fitted.findings, fitted.findings.sources
     if sources is None:
         raise InputError(
             "This model was fitted without a prior, so there is no shared schema to harmonise to."
         )
-    cells = findings.schema.select(findings.mapped(table, estimator), estimator)
-    summaries = {ours.column.name: ours for ours in fitted.columns} if isinstance(fitted, Fitted) else {}
+    cells = fitted.scorer.encoder.select(fitted.scorer.mapped(table, estimator), estimator)
+    summaries = {ours.column.name: ours for ours in fitted.columns}
     shared: dict[Name, Array] = {}
     for position, pairing in enumerate(findings.pairings):
         if pairing.match is None:
             continue
-        ours, conversion = findings.schema.columns[position], pairing.conversion
+        ours, conversion = fitted.scorer.encoder.columns[position], pairing.conversion
         theirs = sources.summary_of(sources.origins[sources.positions[str(pairing.match)]][0])
         if conversion.kind in ("ranks", "unknown"):
             vector = _by_rank(cells[position], summaries[ours.name], theirs, conversion, pairing)

@@ -18,10 +18,10 @@ def importance(fitted: Fitted) -> Array:
     The change is in probability, or in standard deviations of a numeric target. The rows are made up from
     the columns' distributions at the site. A column that was left out has 0.
     """
-    schema, rng = fitted.findings.schema, np.random.default_rng(0)
+    schema, rng = fitted.scorer.encoder, np.random.default_rng(0)
     moves = np.zeros(len(schema.columns))
-    if not fitted.columns:
-        return moves
+    if not fitted.columns:  # it uses none, or it has format 1 and cannot tell
+        return np.full_like(moves, np.nan) if fitted.format == 1 else moves
     rows = int(np.clip(CELLS // len(fitted.columns) ** 2, LEAST_ROWS, MOST_ROWS))
     values = np.column_stack([rng.permutation(_spread(column, rows)) for column in fitted.columns])
     before = _predictions(fitted, values)
@@ -39,5 +39,5 @@ def _spread(column: ColumnSummary, rows: int) -> Array:
 
 
 def _predictions(fitted: Fitted, values: Array) -> Array:
-    scores = fitted.model.scores(values)
+    scores = fitted.scorer.model.scores(values)
     return np.asarray(softmax(scores, axis=1)) if fitted.findings.task == "classification" else scores

@@ -7,10 +7,11 @@ import numpy as np
 from scipy.special import softmax
 
 from tabchameleon.records import Array
+from tabchameleon.stored.operators.total import WeightedSum
 from tabchameleon.transfer.constants import Constants
 from tabchameleon.transfer.experts.blend import Blend, Situation, belief_in_prior
 from tabchameleon.transfer.experts.panel import Panel, Transferred
-from tabchameleon.transfer.experts.protocol import BLOCK, Expert, Folds, Learner
+from tabchameleon.transfer.experts.protocol import Folds, Learner
 from tabchameleon.transfer.gain import TransferGain
 from tabchameleon.transfer.targets import ClassTarget, Target
 
@@ -19,25 +20,9 @@ ALIGNED_BY_LABELS = ("effects", "network")
 CENTRED_ROWS = 5000
 
 
-@dataclass(frozen=True)
-class Model:
-    experts: dict[str, Expert]
-    weights: dict[str, float]
-    offsets: Array  # [outputs]: the classes' log frequencies
-
-    @classmethod
-    def of(cls, learners: Mapping[str, Learner], weights: dict[str, float], offsets: Array) -> "Model":
-        weights = {name: weight for name, weight in weights.items() if weight > 0}
-        return cls({name: learners[name].fit() for name in weights}, weights, offsets)
-
-    def scores(self, values: Array) -> Array:
-        total = np.tile(self.offsets, (len(values), 1))
-        for start in range(0, len(values), BLOCK):
-            for name, expert in self.experts.items():
-                total[start : start + BLOCK] += self.weights[name] * expert.scores(
-                    values[start : start + BLOCK]
-                )
-        return total
+def _fitted(learners: Mapping[str, Learner], weights: dict[str, float], offsets: Array) -> WeightedSum:
+    weights = {name: weight for name, weight in weights.items() if weight > 0}
+    return WeightedSum({name: learners[name].fit() for name in weights}, weights, offsets)
 
 
 @dataclass(frozen=True)
@@ -50,7 +35,7 @@ class Validation:
 
 @dataclass(frozen=True)
 class Outcome:
-    model: Model
+    model: WeightedSum
     gain: TransferGain
     validation: Validation | None
 
@@ -74,7 +59,7 @@ def fit_with_labels(
     nothing = TransferGain(0.0, 0.0, 0.0, False, len(folds.target))
     if not learners:  # no column is of any use
         return Outcome(
-            Model({}, {}, offsets),
+            WeightedSum({}, {}, offsets),
             nothing,
             Validation(folds.target, np.tile(offsets, (len(folds.target), 1))),
         )
@@ -88,7 +73,7 @@ def fit_with_labels(
 
     def outcome(chosen: Blend, gain: TransferGain) -> Outcome:
         validation = Validation(folds.target, chosen.scores(held_out) + offsets)
-        return Outcome(Model.of(learners, chosen.weights, offsets), gain, validation)
+        return Outcome(_fitted(learners, chosen.weights, offsets), gain, validation)
 
     alone = blend(0.0)
     if not transferred.learners:
@@ -116,7 +101,7 @@ def fit_without_labels(
     target = panel.site.target
     learners, situation = transferred.learners, Situation.of(target, transferred.sameness)
     weights = situation.expected(constants.blends[blend_name(target, learners)], learners) if learners else {}
-    model = Model.of(learners, weights, np.zeros(target.outputs))
+    model = _fitted(learners, weights, np.zeros(target.outputs))
     if shares is not None:
         model = replace(model, offsets=_offsets_for(model.scores(panel.site.pool[:CENTRED_ROWS]), shares))
     return Outcome(model, TransferGain.unknown(used=bool(model.experts)), None)

@@ -1,16 +1,15 @@
 """A source's classifier: a network trained under random column masks, so that any subset will do."""
 
 import math
-from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
 from itertools import pairwise
 from typing import Self
 
 import numpy as np
-from scipy.special import log_softmax, ndtri, softmax
+from scipy.special import log_softmax, softmax
 
 from tabchameleon.records import Array
+from tabchameleon.stored.operators.networks import Inputs, forward
 from tabchameleon.tables.columns import Column
 from tabchameleon.transfer.distributions import Distributions
 from tabchameleon.transfer.rows import balanced_weights, rank_in_class
@@ -27,56 +26,14 @@ LEAST_HELD_OUT = 1500
 """Fewer held-out rows are repeated up to this many, so that each is seen under several masks."""
 
 
-@dataclass(frozen=True)
-class Inputs:
-    """How a source's K columns enter its network. Stored networks depend on every number here."""
-
-    distributions: Distributions
-    categorical: Array  # bool [K]
-    ramps: Array  # [K], how many a numeric column has
-
-    @cached_property
-    def starts(self) -> Array:
-        """[K + 1]: where each column's inputs begin."""
-        sizes = np.where(self.categorical, 1 + self.distributions.sizes, 3 + self.ramps)
-        return np.cumsum([0, *sizes])
-
-    def of(self, ks: Sequence[int], vectors: Iterable[Array], rows: int) -> Array:
-        """[inputs, rows] of the source's columns `ks`, one after another."""
-        ends = np.cumsum(np.diff(self.starts)[list(ks)])
-        inputs = np.empty((ends[-1] if len(ends) else 0, rows))
-        for k, vector, own in zip(ks, vectors, np.split(inputs, ends)[:-1], strict=True):
-            self._fill(own, k, vector)
-        return inputs
-
-    def _fill(self, inputs: Array, k: int, vector: Array) -> None:
-        """Whether the value is there, then its category, or its rank, its size and ramps."""
-        source, seen = self.distributions, ~np.isnan(vector)
-        if self.categorical[k]:
-            inputs[0], inputs[1:] = seen, vector == source.levels(k)[:, None]
-            return
-        inputs[0] = 1
-        inputs[1] = source.normal_scores(k, vector)
-        inputs[2] = np.arcsinh(((vector - source.centre[k]) / (2 * source.spread[k])).clip(-5, 5)) * 1.5
-        if self.ramps[k]:
-            middles, steepness = _ramps(int(self.ramps[k]))
-            ramps = np.subtract(inputs[1], middles, out=inputs[3:])
-            ramps *= steepness
-            ramps.clip(-1, 1, out=ramps)
-        if not seen.all():
-            inputs[:, ~seen] = 0
-
-
-@cache
-def _ramps(count: int) -> tuple[Array, Array]:
-    """The middle of each ramp in normal scores, and the slope at which it rises from -1 to 1."""
-    edges = ndtri(np.linspace(0.02, 0.98, count + 1))[:, None]
-    return (edges[1:] + edges[:-1]) / 2, 2 / np.diff(edges, axis=0)
+def inputs_of(source: Distributions, categorical: Array, ramps: Array) -> Inputs:
+    return Inputs(categorical, ramps, source.sizes, source.knots, source.scores, source.centre, source.spread)
 
 
 @dataclass(frozen=True)
 class Network:
     columns: Array  # [K], positions among the source's columns
+    distributions: Distributions
     inputs: Inputs
     layers: list[Array]  # each [inputs + 1, outputs], the bias last
 
@@ -97,7 +54,7 @@ class Network:
             np.array([bool(c.levels) for c in columns]),
         )
         has_ramps = ~categorical & (source.sizes > 3) & (len(columns) <= MAX_COLUMNS_WITH_RAMPS)
-        inputs = Inputs(source, categorical, settings.ramps * has_ramps)
+        inputs = inputs_of(source, categorical, settings.ramps * has_ramps)
         table = _Examples.of(inputs, values, labels, settings)
         rank, everything = rank_in_class(labels), np.arange(len(labels))
         held = (rank % HELD_OUT == 1) & (rank < MAX_HELD_OUT * HELD_OUT // (labels.max() + 1))
@@ -110,21 +67,7 @@ class Network:
             table = replace(table, noise=2 * table.noise)
             steps = _train(table, training, held_out, settings.steps // 2, rng).step
             layers = _train(table, everything, None, steps, rng).layers
-        return cls(chosen, inputs, layers), first.gain
-
-    @property
-    def distributions(self) -> Distributions:
-        return self.inputs.distributions
-
-
-def forward(layers: list[Array], inputs: Array) -> list[Array]:
-    """The inputs, and every layer's output."""
-    outputs = [inputs]
-    for layer in layers:
-        output = outputs[-1] @ layer[:-1]
-        output += layer[-1]
-        outputs.append(output if layer is layers[-1] else np.maximum(output, 0, out=output))
-    return outputs
+        return cls(chosen, source, inputs, layers), first.gain
 
 
 def gradients(layers: list[Array], inputs: Array, targets: Array) -> list[Array]:
@@ -154,7 +97,7 @@ class _Examples:
         matrix, noise = np.empty((len(labels), starts[-1]), np.float32), np.zeros(starts[-1], np.float32)
         for k, (start, stop) in enumerate(pairwise(starts)):
             matrix[:, start:stop] = inputs.of([k], [values[:, k]], len(values)).T
-            if not inputs.categorical[k] and inputs.distributions.sizes[k] > 2:
+            if not inputs.categorical[k] and inputs.sizes[k] > 2:
                 noise[start + 1 : start + 3], noise[start + 3 : stop] = settings.noise, settings.ramp_noise
         return cls(matrix, labels, starts, noise, settings)
 

@@ -10,11 +10,13 @@ import numpy as np
 
 from tabchameleon.errors import InputError
 from tabchameleon.records import Record
-from tabchameleon.tables.columns import spell_label
+from tabchameleon.stored import files
+from tabchameleon.tables.columns import find_label, spell_label
 from tabchameleon.tables.names import Name
 from tabchameleon.tables.schema import RawTable
-from tabchameleon.transfer import formats, targets
-from tabchameleon.transfer.matching.labels import find_label
+from tabchameleon.transfer import targets
+from tabchameleon.transfer.formats import first_prior
+from tabchameleon.transfer.formats.prior import read_prior, write_prior
 from tabchameleon.transfer.part import Part
 from tabchameleon.transfer.rows import generator
 from tabchameleon.transfer.settings import TransferSettings
@@ -147,18 +149,21 @@ class Prior:
         return own + links.notes + links.doubts
 
     def to_record(self) -> Record:
-        return formats.prior_record(self.sources)
+        return files.pack("prior", {"prior": write_prior(self.sources)})
 
     @classmethod
     def from_record(cls, record: Record) -> Self:
-        return cls(formats.prior_from(record))
+        with files.opening("prior", record) as version:
+            return cls(
+                (first_prior.read_prior if version == 1 else read_prior)(files.unpack(record, "prior"))
+            )
 
-    def save(self, path: formats.FilePath) -> None:
-        formats.write(path, self.to_record())
+    def save(self, path: files.FilePath) -> None:
+        files.write(path, self.to_record())
 
     @classmethod
-    def load(cls, path: formats.FilePath) -> Self:
-        prior = formats.read("prior", path, cls.from_record)
+    def load(cls, path: files.FilePath) -> Self:
+        prior = files.read("prior", path, cls.from_record)
         for warning in prior.sources.privacy_warnings:
             warnings.warn(f"{path}: {warning}", stacklevel=2)
         return prior

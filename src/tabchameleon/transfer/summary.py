@@ -12,10 +12,10 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from tabchameleon.records import Array
+from tabchameleon.stored.operators.numerics import interpolate
 from tabchameleon.tables.columns import FEW_VALUES, Column, Name, spell
 from tabchameleon.tables.names import find_names
 from tabchameleon.transfer import words
-from tabchameleon.transfer.lookup import interpolate
 from tabchameleon.transfer.site import Site
 
 MAX_LEVELS = 64

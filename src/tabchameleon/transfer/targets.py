@@ -6,11 +6,12 @@ from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
-from scipy.special import boxcox, inv_boxcox, ndtri
+from scipy.special import boxcox, ndtri
 from sklearn.utils.validation import column_or_1d
 
 from tabchameleon.errors import InputError
 from tabchameleon.records import Array
+from tabchameleon.stored.operators.output import BoxCox
 from tabchameleon.tables.columns import LARGEST_NUMBER, spell_label
 
 Task = Literal["classification", "regression"]
@@ -81,13 +82,8 @@ Target = ClassTarget | NumericTarget
 
 
 @dataclass(frozen=True)
-class Transform:
-    """Makes a numeric target roughly normal: score = (boxcox(number + offset, power) - centre) / spread."""
-
-    power: float | None = None  # None for a target that may be negative; any other never is
-    offset: float = 0.0
-    centre: float = 0.0
-    spread: float = 1.0
+class Transform(BoxCox):
+    """Makes a numeric target roughly normal."""
 
     @classmethod
     def learn(cls, numbers: Array) -> Self:
@@ -109,14 +105,6 @@ class Transform:
     def scores(self, numbers: Array) -> Array:
         transformed = numbers if self.power is None else boxcox(numbers + self.offset, self.power)
         return np.asarray((transformed - self.centre) / self.spread)
-
-    def numbers(self, scores: Array) -> Array:
-        transformed = scores * self.spread + self.centre
-        if self.power is None:
-            return transformed
-        if self.power > 0:
-            transformed = np.maximum(transformed, -1 / self.power)  # the image of 0
-        return np.asarray(np.maximum(inv_boxcox(transformed, self.power) - self.offset, 0))
 
 
 def normal_density(x: Array) -> Array:

@@ -8,11 +8,11 @@ import json
 from pathlib import Path
 
 import numpy as np
+from tabchameleon.transfer.user_map.formulas import Formula, Operand
+from tabchameleon.transfer.user_map.recipe import recoded
 
 from tabchameleon.tables.columns import Column
 from tabchameleon.tables.names import find_names
-from tabchameleon.transfer.user_map.formulas import Formula, Operand
-from tabchameleon.transfer.user_map.recipe import recoded
 
 CELLS = [
     *(None, True, False, 0, 1, 7, -9, 1.0, 2.5, 1e100, 2e100, float("inf"), 10**15, 10**16 + 1),

@@ -12,8 +12,8 @@ from scipy.linalg import cho_factor, cho_solve
 from scipy.special import expit, logit
 
 from tabchameleon.records import Array
+from tabchameleon.stored.operators.additive import Additive, Curve
 from tabchameleon.transfer.experts.features import Design, Kind
-from tabchameleon.transfer.lookup import interpolate
 from tabchameleon.transfer.matching.votes import Vote
 from tabchameleon.transfer.settings import EffectSettings
 from tabchameleon.transfer.targets import ClassTarget, NumericTarget, Target
@@ -24,30 +24,6 @@ MAX_ROWS = 20_000
 NOISES = np.geomspace(0.05, 1.0, 8)
 """Variances of a standardised numeric target that the features leave, among which the rows choose."""
 NEWTON_STEPS = 30
-
-
-@dataclass(frozen=True)
-class Curve:
-    """What one column adds to the scores."""
-
-    column: int
-    categorical: bool
-    knots: Array
-    scores: Array  # [knots, outputs]
-    missing: Array  # [outputs]
-
-
-@dataclass(frozen=True)
-class AdditiveExpert:
-    curves: list[Curve]
-    intercept: Array  # [outputs]
-
-    def scores(self, values: Array) -> Array:
-        total = np.tile(self.intercept, (len(values), 1))
-        for curve in self.curves:
-            vector = values[:, curve.column]
-            total += interpolate(curve.knots, curve.scores, vector, curve.categorical, curve.missing)
-        return total
 
 
 @dataclass(frozen=True)
@@ -140,7 +116,7 @@ class EffectsLearner:
         )
         return np.asarray(self._scale * (offsets + inputs @ u) + constant)
 
-    def fit(self) -> AdditiveExpert:
+    def fit(self) -> Additive:
         coefficients, intercept = self.mean, np.zeros(self.target.outputs)
         if len(self.target):
             u, constant = self._update(self._all)
@@ -156,7 +132,7 @@ class EffectsLearner:
             )
             for b, span in zip(self.design.blocks, self.design.spans, strict=True)
         ]
-        return AdditiveExpert(curves, intercept)
+        return Additive(curves, intercept)
 
     @property
     def _scale(self) -> float:

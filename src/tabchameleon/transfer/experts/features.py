@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from tabchameleon.records import Array
-from tabchameleon.transfer.lookup import interpolate
+from tabchameleon.stored.operators.numerics import interpolate
 from tabchameleon.transfer.settings import EffectSettings
 from tabchameleon.transfer.summary import ColumnSummary, Summary, correlations_of
 

@@ -7,12 +7,14 @@ import numpy as np
 from scipy.special import softmax
 
 from tabchameleon.records import Array
+from tabchameleon.stored.operators.kernel import Scaler
+from tabchameleon.stored.operators.networks import Networks
 from tabchameleon.transfer.alignment import Alignment, SourceMatch
 from tabchameleon.transfer.experts.effects import Belief, EffectsLearner, Tally
 from tabchameleon.transfer.experts.features import Design
-from tabchameleon.transfer.experts.kernels import KernelLearner, Scaler
+from tabchameleon.transfer.experts.kernels import KernelLearner, learn_scaler
 from tabchameleon.transfer.experts.network_maps import network_maps
-from tabchameleon.transfer.experts.networks import MappedNetwork, NetworkExpert, NetworkLearner
+from tabchameleon.transfer.experts.networks import NetworkLearner, mapped_network
 from tabchameleon.transfer.experts.protocol import Learner
 from tabchameleon.transfer.matching.votes import Vote
 from tabchameleon.transfer.settings import Kernel, TransferSettings
@@ -107,10 +109,10 @@ class Panel:
 
     def _network(
         self, alignment: Alignment, rng: np.random.Generator
-    ) -> tuple[NetworkExpert | None, list[SourceMatch]]:
+    ) -> tuple[Networks | None, list[SourceMatch]]:
         """With the sources whose networks it has, the most familiar first."""
         members, sources = [], list[SourceMatch]()
-        for part, source in sorted(enumerate(alignment.sources), key=lambda pair: -pair[1].familiarity):
+        for source in sorted(alignment.sources, key=lambda source: -source.familiarity):
             joint, network = source.comparison.joint, source.comparison.source.network
             if not source.comparison.source.informative:
                 continue
@@ -119,23 +121,22 @@ class Panel:
                 and network
                 and (not sources or source.familiarity > RELATIVE_FAMILIARITY * sources[0].familiarity)
             ):
-                member = MappedNetwork.of(
-                    part,
+                member = mapped_network(
                     network,
                     *network_maps(source, self.site.pool, self.settings.network, rng),
                     source.classes,
                 )
-                if member.candidates and source.probabilities.sum() >= LEAST_VOTE:
+                if member.matches and source.probabilities.sum() >= LEAST_VOTE:
                     members.append(member)
                     sources.append(source)
         if not members:
             return None, []
         weights = np.array([source.familiarity for source in sources]) + 1e-6
-        return NetworkExpert(members, weights / weights.sum(), self.settings.network.smoothing), sources
+        return Networks(members, weights / weights.sum(), self.settings.network.smoothing), sources
 
     @cached_property
     def _scaler(self) -> Scaler:
-        return Scaler.learn(self.site.pool[:SCALED_ROWS], self.site.columns)
+        return learn_scaler(self.site.pool[:SCALED_ROWS], self.site.columns)
 
     @cached_property
     def _features(self) -> Array:

@@ -8,19 +8,13 @@ from typing import Protocol
 import numpy as np
 
 from tabchameleon.records import Array
+from tabchameleon.stored.operators.total import Expert
 from tabchameleon.transfer.rows import even_subset, rank_in_class
 from tabchameleon.transfer.targets import Target
 
-BLOCK = 2048
-"""Rows that an expert scores at once: more leave the processor's cache, and fewer make threads wait."""
 MAX_VALIDATED_ROWS = 600
 FEW_ROWS = 50
 """Up to this many rows are cross-validated in ten folds, and more in five."""
-
-
-class Expert(Protocol):
-    def scores(self, values: Array) -> Array:
-        """Of encoded rows. A row's scores do not depend on the other rows."""
 
 
 class Learner(Protocol):

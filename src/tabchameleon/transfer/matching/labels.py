@@ -8,9 +8,9 @@ from itertools import combinations
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from tabchameleon.errors import InputError, suggest
+from tabchameleon.errors import InputError
 from tabchameleon.records import Array
-from tabchameleon.tables.columns import spell
+from tabchameleon.tables.columns import find_label, spell
 from tabchameleon.tables.names import quoted
 from tabchameleon.transfer import words
 from tabchameleon.transfer.matching.votes import Vote
@@ -139,16 +139,6 @@ def _declared_pairs(labels: list[str], classes: list[str], declared: Mapping[str
             raise InputError(f"Two labels are paired with {quoted(other)}. Merge them in the table first.")
         fixed[find_label(label, labels, "a label of these rows"), k] = True
     return fixed
-
-
-def find_label(label: str, known: list[str], what: str, culprit: str = "The label map") -> int:
-    """As it is spelled, or else in another letter case or spelling of its number."""
-    if label in known:
-        return known.index(label)
-    folded = [spell(text).casefold() for text in known]
-    if folded.count(spell(label).casefold()) != 1:
-        raise InputError(f"{culprit} names {quoted(label)}, which is not {what}. {suggest(label, known)}")
-    return folded.index(spell(label).casefold())
 
 
 def _lead(scores: Array, chosen: Array, guessed: list[int]) -> float:

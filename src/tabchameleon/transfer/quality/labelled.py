@@ -3,7 +3,7 @@
 import numpy as np
 
 from tabchameleon.records import Array
-from tabchameleon.transfer.experts.kernels import KernelExpert
+from tabchameleon.stored.operators.kernel import Kernel
 from tabchameleon.transfer.fitted import Fitted
 
 NEARLY_ALL = 0.9
@@ -11,8 +11,13 @@ NEARLY_ALL = 0.9
 
 def labelled_rows(fitted: Fitted) -> Array:
     """Encoded. A model keeps up to 600, and none if it has no kernel."""
-    kept = [expert.anchors for expert in fitted.model.experts.values() if isinstance(expert, KernelExpert)]
+    kept = [expert.anchors for expert in fitted.scorer.model.experts.values() if isinstance(expert, Kernel)]
     return kept[0] if kept else np.zeros((0, len(fitted.columns)))
+
+
+def repeats(rows: Array) -> int:
+    """How many rows equal an earlier one."""
+    return len(rows) - len(set(_keys(rows)))
 
 
 def occur_in(rows: Array, others: Array) -> Array:

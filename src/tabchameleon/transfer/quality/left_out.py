@@ -17,9 +17,9 @@ from tabchameleon.transfer.experts.effects import Belief, Tally
 from tabchameleon.transfer.experts.features import Design
 from tabchameleon.transfer.matching.comparison import Comparison, Imposed
 from tabchameleon.transfer.matching.votes import Vote
-from tabchameleon.transfer.quality.metrics import Estimate
 from tabchameleon.transfer.settings import TransferSettings
 from tabchameleon.transfer.sources import Sources
+from tabchameleon.transfer.statement import Estimate
 from tabchameleon.transfer.targets import normal_density
 
 MAX_SOURCES = 10

@@ -4,7 +4,6 @@
 """
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -12,24 +11,13 @@ from scipy.optimize import brentq
 from scipy.special import stdtrit
 
 from tabchameleon.records import Array
+from tabchameleon.transfer.statement import Estimate
 
 Z = 1.96
 USUAL_VARIATION, USUAL_ROWS = 1.5, 10
 """The squared coefficient of variation of errors' sizes is drawn towards this, as if by this many rows:
 a small sample has usually missed the largest errors."""
 LEAST_CORRELATED = 4
-
-
-@dataclass(frozen=True)
-class Estimate:
-    estimate: float
-    low: float
-    high: float
-
-    @property
-    def interval(self) -> tuple[float, float]:
-        """95%."""
-        return self.low, self.high
 
 
 def of_classes(

@@ -1,35 +1,21 @@
 """How good a model is, and what that statement rests on."""
 
-import math
-from dataclasses import dataclass, field
-from typing import Literal
+from dataclasses import replace
 
 import numpy as np
-from scipy.special import softmax
 
 from tabchameleon.records import Array
+from tabchameleon.stored.answers import Threshold, decide
+from tabchameleon.stored.operators.output import Numbers
 from tabchameleon.tables.names import quoted
 from tabchameleon.transfer.fitted import Fitted
-from tabchameleon.transfer.formats.v1 import FirstModel
-from tabchameleon.transfer.intervals import expected_numbers
+from tabchameleon.transfer.model import Validation
 from tabchameleon.transfer.quality import metrics
+from tabchameleon.transfer.quality.labelled import labelled_rows, repeats
 from tabchameleon.transfer.quality.left_out import at_a_new_site, left_out_figures
-from tabchameleon.transfer.quality.metrics import Estimate
-from tabchameleon.transfer.settings import TransferSettings
-from tabchameleon.transfer.targets import ClassTarget, spell_classes
+from tabchameleon.transfer.statement import Basis, Performance
+from tabchameleon.transfer.targets import ClassTarget, NumericTarget, spell_classes
 
-Basis = Literal["cross-validation", "leave-one-site-out", "later labels", "none"]
-
-TITLES = {
-    "auc": "AUC",
-    "sensitivity": "Sensitivity",
-    "specificity": "Specificity",
-    "balanced_accuracy": "Balanced accuracy",
-    "mae": "Mean absolute error",
-    "spearman": "Rank correlation",
-    "coverage": "Within the 90% interval",
-}
-UNKNOWN = Estimate(math.nan, math.nan, math.nan)
 MEASURE_LATER = "Label some rows, and adapt again or run `chameleon score`."
 LEAST_OF_A_CLASS = 2
 """With fewer, the class is absent whenever its row is held out."""
@@ -41,72 +27,46 @@ HELD_OUT_WORTH = 0.6
 errors go together. Chosen on the development draws of benchmarks/signoff.py."""
 
 
-@dataclass(frozen=True)
-class Performance:
-    """Print it for a few lines. `estimate` and `interval` are those of the first of `metrics`, or NaN."""
-
-    basis: Basis
-    statement: str
-    """What the figures rest on, or why there are none."""
-    metrics: dict[str, Estimate] = field(default_factory=dict)
-    """`auc` with `sensitivity` and `specificity` or `balanced_accuracy`; or `mae` and `spearman`."""
-    rows: int = 0
-    """Labelled rows of this site that were measured."""
-    sites: dict[str, float] = field(default_factory=dict)
-    """Without labels: each source's figure when it is left out."""
-    remarks: dict[str, str] = field(default_factory=dict, repr=False)
-    advice: str = field(default="", repr=False)
-    """What to do about a poor figure."""
-
-    @property
-    def metric(self) -> str | None:
-        return next(iter(self.metrics), None)
-
-    @property
-    def estimate(self) -> float:
-        return self.metrics.get(self.metric or "", UNKNOWN).estimate
-
-    @property
-    def interval(self) -> tuple[float, float]:
-        return self.metrics.get(self.metric or "", UNKNOWN).interval
-
-    def table(self) -> list[tuple[str, str, str, str]]:
-        """Each metric's title, value, interval and remark."""
-        rows = []
-        for name, found in self.metrics.items():
-            # An error has the target's units, and gets three digits.
-            decimals = max(2 - math.floor(math.log10(found.estimate or 1)), 0) if name == "mae" else 2
-            value, low, high = (f"{x:,.{decimals}f}" for x in (found.estimate, found.low, found.high))
-            rows.append((TITLES[name], value, f"{low} to {high}", self.remarks.get(name, "")))
-        return rows
-
-    def __str__(self) -> str:
-        rows = self.table()
-        width = max((len(row[0]) for row in rows), default=0)
-        lines = [
-            f"  {title:{width}}  {value}  (95% interval {interval})  {remark}".rstrip()
-            for title, value, interval, remark in rows
-        ]
-        return "\n".join([self.statement, *lines, self.advice]).rstrip()
-
-
-def performance(fitted: Fitted | FirstModel, settings: TransferSettings) -> Performance:
-    if isinstance(fitted, FirstModel):
+def performance(fitted: Fitted) -> Performance:
+    """As the model's file states it. A fresh model has no file yet, and formats 1 and 2 kept no statement."""
+    if fitted.performance:
+        return fitted.performance
+    if fitted.format == 1:
         return Performance(
             "none",
             "A model of format 1 keeps no held-out scores, so it cannot tell how good it is. "
             "Adapt again, or run `chameleon score`.",
         )
-    validation = fitted.validation
-    if validation is None:
-        return _from_sources(fitted, settings)
-    target, opening = validation.target, "Performance, cross-validated on"
-    if not isinstance(target, ClassTarget):
-        predicted = expected_numbers(validation.scores[:, 0], fitted.transform, validation)
-        truth = fitted.transform.numbers(target.scores)
-        statement = f"{opening} {len(target):,} labelled rows:"
+    if fitted.validation is None:
+        return _from_sources(fitted)
+    found = _cross_validated(fitted, fitted.validation)
+    return replace(found, warning=_unfair_folds(fitted)) if fitted.format == 2 and found.metrics else found
+
+
+def _unfair_folds(fitted: Fitted) -> str:
+    """Release 0.2 dealt equal rows evenly over the folds, so that each was scored by its own copies."""
+    rows = labelled_rows(fitted)
+    if len(rows) and not repeats(rows):
+        return ""
+    finding = "If its labelled rows repeat, which this file cannot tell, then"
+    if len(rows):
+        finding = f"Of the {len(rows):,} labelled rows that it holds, {repeats(rows):,} repeat another, so"
+    return (
+        f"Release 0.2 made this model, and it cross-validated repeated rows wrongly. {finding} these figures "
+        "and the transfer gain may be far too high. Adapt again, or run `chameleon score` on other rows."
+    )
+
+
+def _cross_validated(fitted: Fitted, validation: Validation) -> Performance:
+    target, output, opening = validation.target, fitted.scorer.output, "Performance, cross-validated on"
+    if isinstance(output, Numbers):
+        assert isinstance(target, NumericTarget)
+        predicted, truth = output.expected(validation.scores), output.transform.numbers(target.scores)
         found = metrics.of_numbers(predicted, truth, worth=HELD_OUT_WORTH)
-        return Performance("cross-validation", statement, found, len(target))
+        return Performance(
+            "cross-validation", f"{opening} {len(target):,} labelled rows:", found, len(target)
+        )
+    assert isinstance(target, ClassTarget)
     enough = target.counts >= LEAST_OF_A_CLASS
     if enough.sum() < 2:
         return Performance(
@@ -114,25 +74,9 @@ def performance(fitted: Fitted | FirstModel, settings: TransferSettings) -> Perf
             "These rows cannot tell how good the model is: that takes two classes of at least "
             f"{LEAST_OF_A_CLASS} labelled rows each.",
         )
-    probabilities, rows = softmax(validation.scores, axis=1), enough[target.labels]
+    probabilities, rows = output.probabilities(validation.scores), enough[target.labels]
     classes = spell_classes(fitted.findings.classes)
     return of_classes("cross-validation", opening, classes, probabilities[rows], target.labels[rows])
-
-
-@dataclass(frozen=True)
-class Threshold:
-    """Of two classes, `positive` is predicted from this probability on."""
-
-    positive: int
-    probability: float
-
-
-def decide(probabilities: Array, threshold: Threshold | None) -> Array:
-    """Each row's class, by position."""
-    if threshold is None:
-        return np.asarray(probabilities.argmax(axis=1))
-    reached = probabilities[:, threshold.positive] >= threshold.probability
-    return np.where(reached, threshold.positive, 1 - threshold.positive)
 
 
 def of_classes(
@@ -173,13 +117,13 @@ def _lower_threshold(classes: list[str], counts: Array, probabilities: Array, la
     )
 
 
-def _from_sources(fitted: Fitted, settings: TransferSettings) -> Performance:
+def _from_sources(fitted: Fitted) -> Performance:
     sources = fitted.findings.sources
-    if sources is None or not fitted.model.experts:
+    if sources is None or not fitted.scorer.model.experts:
         return Performance(
             "none", "Every row gets the same prediction, so the model is no better than chance."
         )
-    figures = left_out_figures(sources, settings)
+    figures = left_out_figures(sources, fitted.settings)
     if not figures:
         return Performance(
             "none",

@@ -15,7 +15,6 @@ from tabchameleon.tables.schema import RawTable
 from tabchameleon.transfer.experts.effects import Belief, Tally
 from tabchameleon.transfer.experts.features import Design
 from tabchameleon.transfer.fitted import Fitted
-from tabchameleon.transfer.formats.v1 import FirstModel
 from tabchameleon.transfer.quality.labelled import labelled_rows, occur_in
 from tabchameleon.transfer.settings import EffectSettings
 from tabchameleon.transfer.summary import Summary
@@ -32,20 +31,17 @@ def check_count(n: object) -> None:
         raise InputError(f"From 1 to {MAX_SUGGESTED:,} rows can be suggested, but n is {quoted(n)}.")
 
 
-def suggest(
-    fitted: Fitted | FirstModel, table: RawTable, n: int, settings: EffectSettings, estimator: str
-) -> Array:
+def suggest(fitted: Fitted, table: RawTable, n: int, estimator: str) -> Array:
     """Positions in `table`, the most useful first."""
     check_count(n)
-    if isinstance(fitted, FirstModel):
+    if fitted.format == 1:
         raise InputError("A model of format 1 cannot suggest rows. Adapt the prior again.")
-    findings, rng = fitted.findings, np.random.default_rng(0)
-    blocks = findings.schema.encode_in_blocks(findings.mapped(table, estimator), estimator=estimator)
+    blocks, rng = fitted.scorer.encoded(table, estimator), np.random.default_rng(0)
     values, positions = np.vstack(list(blocks)), rng.permutation(table.rows)[:MAX_CANDIDATES]
     if not fitted.columns or not table.rows:  # nothing tells one row from another
         return positions[:n]
     values, labelled = values[positions], labelled_rows(fitted)
-    features, covariance, precisions = _linear_model(fitted, values, labelled, settings)
+    features, covariance, precisions = _linear_model(fitted, values, labelled, fitted.settings.effects)
     repeats = occur_in(values, labelled)
     return np.asarray(positions[_greedy(features, covariance, precisions, repeats, min(n, len(values)))])
 
@@ -55,7 +51,7 @@ def _linear_model(
 ) -> tuple[Array, Array, Array]:
     """The candidates' features, the coefficients' covariance so far, and the precision of each label."""
     findings, width = fitted.findings, len(fitted.columns)
-    pairings = [findings.pairings[position] for position in findings.schema.used]
+    pairings = [findings.pairings[position] for position in fitted.scorer.encoder.used]
     support = findings.gain.used * np.array([p.confidence * len(p.sources) for p in pairings])
     design = Design.of(Summary(fitted.columns, np.zeros(0), 0, 0), support, settings)
     s = design.covariance(values, np.eye(width), settings.borrowed_rows)
@@ -63,7 +59,7 @@ def _linear_model(
     belief = Belief.of(design, s, Tally(np.zeros((design.size, 1)), weights), settings)
 
     rows = np.vstack([values, labelled])
-    scores = fitted.model.scores(rows)
+    scores = fitted.scorer.model.scores(rows)
     if findings.task == "classification":
         likeliest = softmax(scores, axis=1).max(axis=1)
         doubts = (likeliest * (1 - likeliest)).clip(1e-6)

@@ -6,12 +6,11 @@ import numpy as np
 from scipy.special import softmax
 
 from tabchameleon.records import Array
+from tabchameleon.stored.operators.output import Numbers
 from tabchameleon.tables.names import quoted
 from tabchameleon.transfer.fitted import Fitted
-from tabchameleon.transfer.intervals import expected_numbers
 from tabchameleon.transfer.matching.conversions import Conversion
 from tabchameleon.transfer.quality.metrics import proportion
-from tabchameleon.transfer.settings import BlendSettings
 from tabchameleon.transfer.summary import ColumnSummary
 from tabchameleon.transfer.targets import ClassTarget, spell_classes
 
@@ -137,8 +136,9 @@ def calibration(fitted: Fitted) -> Calibration | None:
     target = validation.target
     if isinstance(target, ClassTarget):
         return _of_classes(fitted, target, softmax(validation.scores, axis=1))
-    predicted = expected_numbers(validation.scores[:, 0], fitted.transform, validation)
-    truth = fitted.transform.numbers(target.scores)
+    output = fitted.scorer.output
+    assert isinstance(output, Numbers)
+    predicted, truth = output.expected(validation.scores), output.transform.numbers(target.scores)
     low, high = min(predicted.min(), truth.min()), max(predicted.max(), truth.max())
     xs, ys = ((values - low) / (high - low or 1) for values in (predicted, truth))
     points = [
@@ -156,7 +156,8 @@ def _of_classes(fitted: Fitted, target: ClassTarget, probabilities: Array) -> Ca
     chosen = np.ones(len(target), int) if len(classes) == 2 else probabilities.argmax(axis=1)
     forecast, outcome = probabilities[np.arange(len(target)), chosen], target.labels == chosen
     # Many rows are cross-validated in an even sample of the classes, and a prevalence may have been given.
-    weights = (softmax(fitted.model.offsets) / (target.counts + BlendSettings().imagined_rows))[target.labels]
+    counts = target.counts + fitted.settings.blend.imagined_rows
+    weights = (softmax(fitted.scorer.model.offsets) / counts)[target.labels]
     groups, points = int(np.clip(len(target) // ROWS_A_GROUP, 2, MOST_GROUPS)), []
     for rows in filter(len, np.array_split(np.argsort(forecast, kind="stable"), groups)):
         w = weights[rows] / weights[rows].sum()

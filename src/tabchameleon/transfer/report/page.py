@@ -9,9 +9,9 @@ import jinja2
 from tabchameleon.transfer.column_map import Pairing
 from tabchameleon.transfer.estimators import ChameleonEstimator
 from tabchameleon.transfer.fitted import Fitted
-from tabchameleon.transfer.quality.performance import Performance
 from tabchameleon.transfer.quality.review import SURE, is_doubtful
 from tabchameleon.transfer.report.charts import Distribution, both_sides, calibration
+from tabchameleon.transfer.statement import Performance
 
 MOST_IMPORTANT = 12
 CHANCE = {"auc": 0.5, "spearman": 0.0}
@@ -39,7 +39,6 @@ def report_page(
 ) -> str:
     """`inputs` says what the model was made from. `warnings` are those that were given on the way."""
     fitted = model.fitted_
-    assert isinstance(fitted, Fitted)
     entries = sorted(_entries(fitted, model.importance_.tolist()), key=lambda entry: -entry.importance)
     sources = fitted.findings.sources
     warnings = list(dict.fromkeys([*warnings, *(sources.links.doubts if sources else [])]))
@@ -72,7 +71,7 @@ def _headline(performance: Performance) -> str:
 
 def _entries(fitted: Fitted, importance: list[float]) -> list[Entry]:
     findings, sources = fitted.findings, fitted.findings.sources
-    summaries, entries = dict(zip(findings.schema.used, fitted.columns, strict=True)), []
+    summaries, entries = dict(zip(fitted.scorer.encoder.used, fitted.columns, strict=True)), []
     for position, pairing in enumerate(findings.pairings):
         sides, source, unpaired = None, "", 0.0
         if sources and pairing.match is not None and position in summaries:
@@ -82,6 +81,6 @@ def _entries(fitted: Fitted, importance: list[float]) -> list[Entry]:
             if codes := dict(pairing.conversion.codes):
                 ours = summaries[position]
                 unpaired = float(ours.shares @ [word not in codes for word in ours.words])
-        left_out = findings.schema.columns[position].left_out
+        left_out = fitted.scorer.encoder.columns[position].left_out
         entries.append(Entry(pairing, importance[position], left_out, sides, source, unpaired))
     return entries

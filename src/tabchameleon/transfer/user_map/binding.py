@@ -8,14 +8,15 @@ import numpy as np
 
 from tabchameleon.errors import InputError, suggest
 from tabchameleon.records import Array
+from tabchameleon.stored.operators.codes import Pairs, blanked, find_codes
+from tabchameleon.stored.operators.encoder import NamedCells
+from tabchameleon.stored.operators.recipe import Recipe, Step, converted, operand_values
 from tabchameleon.tables.columns import Column, Name, categorical, spell, spell_cells, truth
 from tabchameleon.tables.names import Spellings, folded, listed, quoted
 from tabchameleon.tables.schema import RawTable, Schema
 from tabchameleon.transfer.matching.conversions import Conversion
 from tabchameleon.transfer.sources import Sources
 from tabchameleon.transfer.summary import ColumnSummary, Summary
-from tabchameleon.transfer.user_map.codes import Pairs, find_codes
-from tabchameleon.transfer.user_map.recipe import Recipe, Step, blanked, converted, operand_values
 from tabchameleon.transfer.user_map.rules import LABELS, Rule, UserMap
 
 T = TypeVar("T")
@@ -40,6 +41,24 @@ class Mapped:
     def matches(self) -> dict[Name, Name | None]:
         """Those that the user has decided."""
         return {name: rule.match for name, rule in self.rules.items() if rule.decided}
+
+    def recipe_for(self, schema: Schema) -> Recipe | None:
+        """It asks later rows only for what the mapped `schema` uses, and reads an untouched column so."""
+        if self.recipe is None:
+            return None
+        used = {column.name: column for column in schema.features}
+        steps = {step.column: step for step in self.recipe.steps}
+        inputs = {name for step in self.recipe.steps if step.column in used for name in step.inputs.values()}
+        raw = []
+        for column in self.recipe.raw:
+            step = steps.get(column.name)
+            if column.name in inputs or (step and column.name in used and not step.formula):
+                raw.append(replace(column, left_out=""))
+            elif column.name in used and not step:
+                raw.append(used[column.name])
+            else:
+                raw.append(replace(column, left_out=column.left_out or "nothing uses it"))
+        return replace(self.recipe, raw=tuple(raw))
 
     def conversions(self, summary: Summary) -> dict[int, Conversion]:
         """What is left for the matcher to do, where that is decided."""
@@ -259,7 +278,7 @@ class _Binder:
             + "To keep it, write it without its prefix."
         )
 
-    def _typed(self, mapped: RawTable) -> RawTable:
+    def _typed(self, mapped: NamedCells) -> RawTable:
         """Converted numbers are categories where the match's are."""
         declared = dict(zip(self.table.names, self.table.categorical, strict=True))
         vectors, identifiers = list(mapped.vectors), dict(self.table.identifiers)
@@ -271,9 +290,7 @@ class _Binder:
             if declared[name] and vectors[position].dtype.kind == "f":
                 vectors[position] = vectors[position].astype(object)
         flags, marks = [declared[name] for name in mapped.names], self.table.decimal_marks
-        return replace(
-            mapped, vectors=vectors, categorical=flags, decimal_marks=marks, identifiers=identifiers
-        )
+        return RawTable(mapped.names, vectors, True, mapped.rows, flags, marks, identifiers)
 
 
 def _absent(codes: Iterable[str], cells: Array, column: Column) -> list[str]:

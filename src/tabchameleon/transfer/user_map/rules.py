@@ -11,10 +11,11 @@ from typing import Any, Self
 import pandas as pd
 
 from tabchameleon.errors import InputError, suggest
+from tabchameleon.stored.operators.codes import Pairs
+from tabchameleon.stored.operators.formulas import Formula
 from tabchameleon.tables.columns import spell, truth
 from tabchameleon.tables.names import Name, as_text, folded, quoted, tidy
 from tabchameleon.transfer.user_map import codes
-from tabchameleon.transfer.user_map.formulas import Formula
 
 FIELDS = ("column", "match", "conversion", "missing", "ignore")
 LABELS = "(labels)"
@@ -37,7 +38,7 @@ class Rule:
     decided: bool = True  # or the match is left to the matcher
     conversion: str = ""  # as it was typed
     formula: Formula | None = None
-    pairs: codes.Pairs = ()
+    pairs: Pairs = ()
     missing: tuple[str, ...] = ()
     ignore: bool = False
     inferred: str = ""
@@ -62,7 +63,7 @@ class Rule:
             return replace(rule, conversion=body.lower())
         if codes.ARROW.search(re.sub("`[^`]*`", "", body)) or text.lower().startswith("recoded"):
             return replace(rule, conversion=text, pairs=codes.read_pairs(body))
-        return replace(rule, conversion=text, formula=Formula.parse(body))
+        return replace(rule, conversion=text, formula=Formula(body))
 
     def unconverted(self) -> Self:
         return replace(self, conversion="", formula=None, pairs=())

@@ -26,13 +26,6 @@ class Candidate:
     keys: tuple[float, ...] = ()  # sorted; if there are any, they become `values` and all else is missing
     values: tuple[float, ...] = ()
 
-    def convert(self, vector: Array) -> Array:
-        if not self.keys:
-            return vector * self.scale + self.shift
-        keys = np.array(self.keys)
-        found = np.searchsorted(keys[:-1], vector)
-        return np.where(keys[found] == vector, np.array(self.values)[found], np.nan)
-
 
 @dataclass(frozen=True)
 class Candidates:

@@ -5,38 +5,25 @@ from typing import Any
 import numpy as np
 from scipy.special import ndtri, softmax
 
-from tabchameleon.records import Array
+from tabchameleon.stored.declared import from_plain
+from tabchameleon.stored.v1 import network_inputs
 from tabchameleon.tables.columns import FEW_VALUES, Column
 from tabchameleon.transfer.distributions import Distributions
-from tabchameleon.transfer.formats.v2_prior import read_distributions
 from tabchameleon.transfer.links import Links
-from tabchameleon.transfer.network import Inputs, Network
+from tabchameleon.transfer.network import Network
 from tabchameleon.transfer.part import Part
 from tabchameleon.transfer.sources import Sources
 from tabchameleon.transfer.summary import ColumnSummary, Summary
 from tabchameleon.transfer.targets import normal_density
 
-RAMPS, MAX_COLUMNS_WITH_RAMPS = 8, 64
-"""What the networks of format 1 were trained with. Frozen."""
 ASSUMED_ROWS = 500
 """The format does not say how many rows a prior was learned from, nor how frequent its classes were."""
 
 
-def read_column(stored: Any) -> Column:
-    return Column(stored["name"], tuple(stored["levels"]), stored["worded"], stored["left_out"])
-
-
-def ramps_of(sources: Any) -> Array:
-    numeric = np.array([not column["levels"] for column in sources["columns"]])
-    return np.asarray(
-        RAMPS * (numeric & (sources["profile"]["sizes"] > 3) & (len(numeric) <= MAX_COLUMNS_WITH_RAMPS))
-    )
-
-
 def read_prior(content: Any) -> Sources:
     stored, layers = content["_sources"], content["_network"]["layers"]
-    columns, classes = [read_column(column) for column in stored["columns"]], stored["classes"]
-    source = read_distributions(stored["profile"])
+    columns, classes = [Column.from_json(column) for column in stored["columns"]], stored["classes"]
+    source = from_plain(Distributions, stored["profile"])
     summaries = [
         _summary(column, tuple(name for name in aliases if name != column.name), source, k)
         for k, (column, aliases) in enumerate(zip(columns, stored["aliases"], strict=True))
@@ -46,8 +33,7 @@ def read_prior(content: Any) -> Sources:
         summaries, source.covariances[-1] / np.outer(spread, spread), ASSUMED_ROWS, ASSUMED_ROWS
     )
     everything, informative = np.arange(len(columns)), bool(layers[-1].any())
-    inputs = Inputs(source, np.array([bool(column.levels) for column in columns]), ramps_of(stored))
-    network = Network(everything, inputs, layers)
+    network = Network(everything, source, network_inputs(stored), layers)
     shares = np.full(len(classes), 1 / len(classes))
     part = Part("Table 1", summary, classes, shares, informative, network, content["notes"])
     return Sources(

@@ -1,4 +1,4 @@
-"""Finding values among a column's sorted knots, which is most of the work of a prediction."""
+"""Arithmetic that the operators share. Importing SciPy for it would take longer than a small prediction."""
 
 import numpy as np
 
@@ -6,6 +6,8 @@ from tabchameleon.records import Array
 
 SORTED_FIRST = 256
 """From this many values on it pays to sort them: `np.interp` starts each search where the last one ended."""
+FEW_ROWS = 100
+"""Up to this many, their distances take less time than importing SciPy's faster loop."""
 
 
 def piecewise_linear(values: Array, knots: Array, heights: Array) -> Array:
@@ -41,3 +43,20 @@ def interpolate(
     below = place.astype(np.int64)
     low = padded.take(below, 0)
     return np.asarray(low + (padded.take(below + 1, 0) - low) * (place - below)[:, None])
+
+
+def softmax(logits: Array) -> Array:
+    """Probabilities [rows, classes]."""
+    odds = np.exp(logits - logits.max(axis=1, keepdims=True))
+    return np.asarray(odds / odds.sum(axis=1, keepdims=True))
+
+
+def manhattan(rows: Array, anchors: Array) -> Array:
+    """The distances [rows, anchors]."""
+    # Tables are stored by column, on which both loops are three times as slow.
+    rows, anchors = np.ascontiguousarray(rows), np.ascontiguousarray(anchors)
+    if len(rows) <= FEW_ROWS:
+        return np.array([np.abs(anchors - row).sum(axis=1) for row in rows]).reshape(len(rows), len(anchors))
+    from scipy.spatial.distance import cdist
+
+    return np.asarray(cdist(rows, anchors, "cityblock"))

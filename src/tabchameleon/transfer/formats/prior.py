@@ -1,20 +1,14 @@
-"""Priors of format 2, key by key. Renaming a class or a field elsewhere does not change it.
+"""A prior's content, which has the same keys in formats 2 and 3."""
 
-A later release may add keys, and must read their absence as a default.
-"""
-
-from typing import Any
-
-from tabchameleon.errors import InputError
+from tabchameleon.stored.declared import from_plain, to_plain, unknown_kind
+from tabchameleon.stored.files import Json
 from tabchameleon.tables.columns import Column
 from tabchameleon.transfer.distributions import Distributions
 from tabchameleon.transfer.links import Links
-from tabchameleon.transfer.network import Inputs, Network
+from tabchameleon.transfer.network import Network, inputs_of
 from tabchameleon.transfer.part import Part
 from tabchameleon.transfer.sources import Sources
 from tabchameleon.transfer.summary import ColumnSummary, Summary
-
-Json = dict[str, Any]
 
 
 def write_prior(sources: Sources) -> Json:
@@ -111,54 +105,19 @@ def read_summary(stored: Json) -> ColumnSummary:
 
 
 def _write_network(network: Network) -> Json:
-    source = network.distributions
     return {
         "kind": "masked_mlp",
         "columns": network.columns,
         "categorical": network.inputs.categorical,
         "ramps": network.inputs.ramps,
         "layers": network.layers,
-        "distributions": {
-            "sizes": source.sizes,
-            "discrete": source.discrete,
-            "knots": source.knots,
-            "below": source.below,
-            "scores": source.scores,
-            "centre": source.centre,
-            "spread": source.spread,
-            "variety": source.variety,
-            "bins": source.bins,
-            "lift": source.lift,
-            "means": source.means,
-            "covariances": source.covariances,
-        },
+        "distributions": to_plain(network.distributions),
     }
 
 
 def _read_network(stored: Json) -> Network:
     if stored["kind"] != "masked_mlp":
         raise unknown_kind(stored["kind"])
-    inputs = Inputs(read_distributions(stored["distributions"]), stored["categorical"], stored["ramps"])
-    return Network(stored["columns"], inputs, stored["layers"])
-
-
-def read_distributions(stored: Json) -> Distributions:
-    """Format 1 has the same keys."""
-    return Distributions(
-        sizes=stored["sizes"],
-        discrete=stored["discrete"],
-        knots=stored["knots"],
-        below=stored["below"],
-        scores=stored["scores"],
-        centre=stored["centre"],
-        spread=stored["spread"],
-        variety=stored["variety"],
-        bins=stored["bins"],
-        lift=stored["lift"],
-        means=stored["means"],
-        covariances=stored["covariances"],
-    )
-
-
-def unknown_kind(kind: str) -> InputError:
-    return InputError(f"it has a part of the kind {kind!r}, which this version lacks. Upgrade tabchameleon.")
+    source = from_plain(Distributions, stored["distributions"])
+    inputs = inputs_of(source, stored["categorical"], stored["ramps"])
+    return Network(stored["columns"], source, inputs, stored["layers"])

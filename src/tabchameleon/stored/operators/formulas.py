@@ -5,16 +5,15 @@ import re
 import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import reduce
-from typing import Any, Self
+from functools import cached_property, reduce
+from typing import Any
 
 import numpy as np
 from simpleeval import SimpleEval
 
-from tabchameleon.errors import InputError
+from tabchameleon.errors import InputError, quoted
 from tabchameleon.records import Array
-from tabchameleon.tables.columns import LARGEST_NUMBER
-from tabchameleon.tables.names import quoted
+from tabchameleon.stored.operators.cells import LARGEST_NUMBER
 
 MAX_CHARACTERS = 500
 MAX_TERMS = 100
@@ -75,17 +74,24 @@ class Operand:
 @dataclass(frozen=True)
 class Formula:
     """
-    >>> formula = Formula.parse("2 < value ^ 2 <= 9")
+    >>> formula = Formula("2 < value ^ 2 <= 9")
     >>> formula.evaluate({Operand(None): np.array([1.0, 3.0, np.nan])})
     array([ 0.,  1., nan])
     """
 
     text: str
-    tree: ast.expr
-    operands: dict[str, Operand]  # by their names in the tree
 
-    @classmethod
-    def parse(cls, text: str) -> Self:
+    def __post_init__(self) -> None:
+        _ = self._parsed  # so that no bad formula exists, whether it comes from a map or from a model's file
+
+    @property
+    def operands(self) -> dict[str, Operand]:
+        """By their names in the tree."""
+        return self._parsed[1]
+
+    @cached_property
+    def _parsed(self) -> tuple[ast.expr, dict[str, Operand]]:
+        text = self.text
         if len(text) > MAX_CHARACTERS:
             raise InputError(f"A formula may have {MAX_CHARACTERS} characters, and this has {len(text):,}.")
         source, backquoted = _as_python(text)
@@ -104,13 +110,13 @@ class Formula:
         tree = arithmetic.of(tree)
         if not arithmetic.names:
             raise InputError(f"The formula {quoted(text)} uses no column. For a factor, write value * 2.54.")
-        return cls(text, tree, {name: operand for operand, name in arithmetic.names.items()})
+        return tree, {name: operand for operand, name in arithmetic.names.items()}
 
     def evaluate(self, vectors: Mapping[Operand, Array]) -> Array:
         """What has no finite result, such as a division by 0, is missing."""
         names = {name: vectors[operand] for name, operand in self.operands.items()}
         with np.errstate(all="ignore"):
-            result = SimpleEval(OPERATORS, OF_ONE | OF_TWO, names).eval(self.text, self.tree)
+            result = SimpleEval(OPERATORS, OF_ONE | OF_TWO, names).eval(self.text, self._parsed[0])
             return _rounded(np.where(np.abs(result) <= LARGEST_NUMBER, result, np.nan))
 
 
