@@ -27,7 +27,7 @@ def escaped(text: str, breakable: bool = False) -> str:
     """With `breakable`, a line may end inside a long name, such as `pad[meta.rate=1]`."""
     if not breakable:
         return text.translate(ESCAPES)
-    words = (re.findall(r".{1,14}?(?:[_,=/\[]|$)|.{14}", word) for word in text.split())
+    words = (re.findall(r".{1,14}?(?:[_,=/\[]|\.(?=[a-z])|$)|.{14}", word) for word in text.split())
     return " ".join(r"\allowbreak{}".join(part.translate(ESCAPES) for part in word) for word in words)
 
 

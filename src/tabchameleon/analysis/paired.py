@@ -129,7 +129,6 @@ def add_against_control(
         table[heading] = [
             "" if np.isnan(p) else p_text(after) for p, after in zip(raw, adjusted, strict=True)
         ]
-    correction = (
-        f" The p-values have Holm's correction for {len(gains)} comparisons." if len(gains) > 1 else ""
-    )
-    page.table(name, table, f"{caption}.{correction}")
+    if len(gains) > 1:
+        caption += f". Unlike the conclusion's, these p-values have Holm's correction for {len(gains)} tests"
+    page.table(name, table, f"{caption}.")

@@ -76,16 +76,25 @@ def _paragraph(content: Manifest) -> str:
     settings = {
         key: value for key, value in content["settings"].items() if key not in ("datasets", "families")
     }
+    methods = [_entry_in_words(entry) for entry in settings.pop("methods", ())]
     sentences = [
         f"The study {content['profile']} was reported with {_code_in_words(content['report'])}.",
         f"Its cells: {_cells_in_words(content)}",
         f"Seeds: {listed(content['seeds'])}.",
         f"Data, with the start of each SHA-256: {listed(data)}." if data else "",
+        f"Methods: {listed(methods)}." if methods else "",
         f"Settings: {_assignments(settings)}.",
     ]
     return "\n".join(
         [r"{\raggedright", *(escaped(text, breakable=True) for text in sentences if text), "\\par}\n"]
     )
+
+
+def _entry_in_words(entry: Mapping[str, Any]) -> str:
+    """An entry under `methods`, with what it sets."""
+    name = entry.get("name") or entry.get("method") or entry.get("classifier")
+    rest = _assignments({key: value for key, value in entry.items() if value and value != name})
+    return f"{name} ({rest})" if rest else str(name)
 
 
 def _code_in_words(code: Mapping[str, Any], told: object = None) -> str:
