@@ -17,6 +17,9 @@ from tabchameleon.validation.family import Task
 from tabchameleon.validation.report.outcomes import Outcomes
 from tabchameleon.validation.report.page import add_about, add_task, protocol, start_report
 
+PAPERS_TABLES = {"diabetes": "pima", "liver_disease": "india"}
+"""The sites that are also among the Chameleon paper's tables, by family."""
+
 
 @dataclass(frozen=True)
 class Study:
@@ -108,5 +111,13 @@ def _development(study: Study, variant: Variant) -> str:
         sentence += (
             " These played no part in the constants, and are scored with those that users get, which were "
             f"fitted on all the families that it was developed on: {listed(others)}."
+        )
+    seen = [
+        f"{site} ({family.name})" for family in study.families if (site := PAPERS_TABLES.get(family.unseen))
+    ]
+    if method.has_constants and seen:
+        sentence += (
+            " All the constants also saw the Chameleon paper's tables, as made-up pairs of sites, and with "
+            f"them the rows of {listed(seen)}."
         )
     return sentence
