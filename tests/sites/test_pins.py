@@ -5,6 +5,8 @@ import pytest
 from tabchameleon.study.runner import compute_here
 from tabchameleon.study.sites.methods.networks import Network
 from tabchameleon.study.sites.methods.registry import METHODS
+from tabchameleon.study.sites.methods.told import Told
+from tabchameleon.study.sites.units import Gathering
 from tests.support.pins import TOLERANCE, check_pin
 from tests.support.sites import workspace_of, write_clinics
 
@@ -43,5 +45,14 @@ def test_a_methods_cells(folder, name, task):
     if name == "pooled":
         pinned |= {f"{name}_{task}": units[-1].prior, task: units[-1].drawing}
         check_pin(f"{name}_{task}", source := units[-1].prior.sources[0], workspace.store.read(source.key))
+    if issubclass(METHODS[name], Told):
+        pinned[f"{name}_{task}"] = units[-1].prior
     for pin, unit in pinned.items():
         check_pin(pin, unit, workspace.store.read(unit.key))
+
+
+def test_the_sources_of_a_users_method(folder):
+    workspace = workspace_of(folder, [write_clinics(folder)], methods=["pooled"])
+    sources = tuple(learning.source for learning in workspace.plan().cells[0].unit.prior.sources)
+    compute_here([unit := Gathering(sources, None)], workspace.store)
+    check_pin("untrained", unit, workspace.store.read(unit.key))
