@@ -1,4 +1,4 @@
-"""A workspace of the first release, with its cells and its MLflow database."""
+"""Workspaces of the releases, with their cells and their MLflow databases."""
 
 import json
 import subprocess
@@ -12,6 +12,8 @@ from typer.testing import CliRunner
 from tabchameleon.cli import app
 from tabchameleon.errors import InputError
 from tabchameleon.study.scaffold import create, upgrade
+from tabchameleon.study.workspace import Workspace
+from tests.pipeline.test_dvc import mlflow_runs
 from tests.support.processes import run
 
 ARCHIVE = Path(__file__).parents[1] / "releases/c92f025/workspace.tar.xz"
@@ -58,6 +60,27 @@ def test_it_names_the_upgrade_and_then_gives_its_results_from_its_cells(old):
     }
     # The prior and the cell of chameleon_plus, and the classifier, whose key now has its package's version.
     assert len(stored(old)) - len(before) <= 3
+
+
+def test_a_workspace_of_the_second_release_runs_as_it_is_and_gains_no_duplicates(folder):
+    with tarfile.open(ARCHIVE.parents[1] / "86d27b8" / ARCHIVE.name) as archive:
+        archive.extractall(folder, filter="data")
+    subprocess.run(["git", "init", "--quiet"], check=True)
+    expected, before, runs = results(folder), stored(folder), len(mlflow_runs(folder))
+    cells = Workspace.open(folder).index("meta_train")["cells"]
+
+    assert "Warning" not in run(folder, "dvc", "repro")
+    assert results(folder) == expected
+    assert before.items() <= stored(folder).items()
+    now = Workspace.open(folder).index("meta_train")["cells"]
+    changed = {
+        new["labels"]["method"] for old, new in zip(cells, now, strict=True) if old["key"] != new["key"]
+    }
+    # The one has a new version, and the other is known by that of the installed scikit-learn.
+    assert changed <= {"chameleon_plus", "sklearn.naive_bayes.GaussianNB"}
+    assert mlflow_runs(folder) == ["FINISHED"] * (runs + 2 * len(changed))  # a new cell, and its method's run
+    assert "You had edited" not in CliRunner().invoke(app, ["init", ".", "--upgrade"]).stdout
+    assert (folder / "flows/ui.py").exists()
 
 
 def test_an_upgrade_keeps_what_was_edited_and_touches_nothing_else(old, tmp_path_factory):

@@ -16,7 +16,7 @@ import psutil
 
 from tabchameleon.errors import InputError
 from tabchameleon.study.devices import visible_gpus
-from tabchameleon.study.lifetime import collect_garbage_rarely, end_with_parent, stop_tree
+from tabchameleon.study.lifetime import end_with_parent, stop_tree
 from tabchameleon.study.runner import ONE_THREAD, Batch, Failures, run_batch
 from tabchameleon.study.store import Store
 
@@ -39,7 +39,6 @@ def worker_count() -> int:
 
 def _start_worker(parent: int, gpu: str | None = None) -> None:
     os.environ.update(ONE_THREAD)
-    collect_garbage_rarely()
     if gpu is not None:
         os.environ["CUDA_VISIBLE_DEVICES"] = gpu
     end_with_parent()
