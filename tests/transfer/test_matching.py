@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from tabchameleon import InputError
 from tabchameleon.transfer import ChameleonClassifier, Prior
-from tabchameleon.transfer.matching.joint.particles import thin
+from tabchameleon.transfer.networks.joint.particles import thin
 
 
 def nameless(X):

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 
 import numpy as np
 
@@ -10,10 +9,12 @@ from tabchameleon.records import Array
 from tabchameleon.transfer.constants import Constants
 from tabchameleon.transfer.links import Links
 from tabchameleon.transfer.matching.comparison import Comparison, Imposed
-from tabchameleon.transfer.matching.conversions import Conversion
+from tabchameleon.transfer.matching.conversions import Conversion, carry
 from tabchameleon.transfer.matching.labels import LabelPairing, pair_labels, settled_by_spelling
+from tabchameleon.transfer.matching.names import texts_of
 from tabchameleon.transfer.matching.pair_model import PairPosterior
 from tabchameleon.transfer.matching.votes import Vote
+from tabchameleon.transfer.networks.maps import NetworkSource
 from tabchameleon.transfer.part import Part
 from tabchameleon.transfer.settings import TransferSettings
 from tabchameleon.transfer.site import Site
@@ -38,21 +39,21 @@ class SourceMatch:
     classes: Array  # the source's output for each of the site's, or -1
     probabilities: Array  # [the site's columns, the source's], in the light of all sources
 
-    @cached_property
-    def familiarity(self) -> float:
-        """The share of the site's columns that both matchers take for this source's, as they stand."""
-        as_is = self.comparison.joint_marginals(as_is=True).sum(axis=1)
-        columns = len(self.comparison.joint.columns) if self.comparison.joint else 1
-        return float(as_is @ self.probabilities.sum(axis=1).clip(max=1)) / columns
-
-    @property
-    def sameness(self) -> float:
-        """How far the site is this source's population with this source's instruments, from 0 to 1.
-
-        The square says that a few columns as they stand, such as an age and a flag, occur between any sites.
-        """
-        joint = self.comparison.joint
-        return self.familiarity**2 * (1 - joint.posterior.shifted) if joint else 0.0
+    def for_network(self) -> NetworkSource | None:
+        """What the network expert needs of it, if the joint matcher was run against it."""
+        comparison, source = self.comparison, self.comparison.source
+        if comparison.joint is None or not source.informative:
+            return None
+        new, theirs = comparison.ours, source.summary
+        return NetworkSource(
+            new,
+            theirs,
+            comparison.joint,
+            self.probabilities,
+            np.array([bool(texts) for texts in texts_of(new)]) & any(texts_of(theirs)),
+            lambda j, k: carry(new.columns[j], theirs.columns[k], comparison.conversion(j, k)),
+            self.classes,
+        )
 
     def votes(self) -> list[Vote]:
         """With the site's outputs. A class that the source lacks has no effects."""

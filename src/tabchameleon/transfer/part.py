@@ -13,7 +13,7 @@ from tabchameleon.tables.columns import Name
 from tabchameleon.tables.names import quoted
 from tabchameleon.tables.schema import Schema
 from tabchameleon.transfer.blurring import blurred
-from tabchameleon.transfer.network import Network
+from tabchameleon.transfer.networks.network import Network
 from tabchameleon.transfer.rows import even_subset
 from tabchameleon.transfer.settings import NetworkTraining
 from tabchameleon.transfer.site import Site

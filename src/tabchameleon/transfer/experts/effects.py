@@ -13,7 +13,7 @@ from scipy.special import expit, logit
 
 from tabchameleon.records import Array
 from tabchameleon.stored.operators.additive import Additive, Curve
-from tabchameleon.transfer.experts.features import Design, Kind
+from tabchameleon.transfer.features import Design, Kind
 from tabchameleon.transfer.matching.votes import Vote
 from tabchameleon.transfer.settings import EffectSettings
 from tabchameleon.transfer.targets import ClassTarget, NumericTarget, Target

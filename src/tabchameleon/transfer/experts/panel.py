@@ -9,14 +9,13 @@ from scipy.special import softmax
 from tabchameleon.records import Array
 from tabchameleon.stored.operators.kernel import Scaler
 from tabchameleon.stored.operators.networks import Networks
-from tabchameleon.transfer.alignment import Alignment, SourceMatch
+from tabchameleon.transfer.alignment import Alignment
 from tabchameleon.transfer.experts.effects import Belief, EffectsLearner, Tally
-from tabchameleon.transfer.experts.features import Design
 from tabchameleon.transfer.experts.kernels import KernelLearner, learn_scaler
-from tabchameleon.transfer.experts.network_maps import network_maps
-from tabchameleon.transfer.experts.networks import NetworkLearner, mapped_network
 from tabchameleon.transfer.experts.protocol import Learner
+from tabchameleon.transfer.features import Design
 from tabchameleon.transfer.matching.votes import Vote
+from tabchameleon.transfer.networks.expert import NetworkExpert
 from tabchameleon.transfer.settings import Kernel, TransferSettings
 from tabchameleon.transfer.site import Site
 from tabchameleon.transfer.summary import Summary
@@ -27,6 +26,18 @@ LEAST_VOTE = 0.2
 """With less probability than this in all votes together, the sources have nothing to say."""
 RELATIVE_FAMILIARITY = 0.1
 """A network is left out if its source is less familiar than this share of the most familiar one."""
+
+
+@dataclass(frozen=True)
+class NetworkLearner:
+    expert: Networks
+    labelled: Array  # its scores of the labelled rows
+
+    def validate(self, train: Array, test: Array) -> Array:
+        return np.asarray(self.labelled[test])
+
+    def fit(self) -> Networks:
+        return self.expert
 
 
 @dataclass(frozen=True)
@@ -56,7 +67,8 @@ class Panel:
         kernels, labelled = self.settings.kernels, len(self.site.target)
         learners: dict[str, Learner] = {}
         votes = [vote for source in alignment.sources for vote in source.votes()]
-        network, sources = self._network(alignment, rng)
+        asked = list(filter(None, (source.for_network() for source in alignment.sources)))
+        network = NetworkExpert.of(asked, self.site.pool, self.settings.network, rng)
         if network is None and sum(vote.probability * vote.paired for vote in votes) < LEAST_VOTE:
             return Transferred({}, 0.0, 0.0)
         learners["effects"] = self._effects(votes, _borrowed_correlations(alignment))
@@ -68,20 +80,12 @@ class Panel:
         optimism = alignment.labels.optimism / max(labelled, 1)
         if network is None:
             return Transferred(learners, 0.0, optimism)
-        scores = network.scores(self.site.values)
-        learners["network"] = NetworkLearner(network, scores)
+        scores = network.operator.scores(self.site.values)
+        learners["network"] = NetworkLearner(network.operator, scores)
         if labelled and isinstance(self.site.target, ClassTarget):
             errors = self._logit_scale * (self.site.target.indicators - softmax(scores, axis=1))
-            novelty = 1 - sources[0].comparison.joint_marginals(as_is=True).sum(axis=1)
-            learners["correction"] = self._kernel(kernels.correction, errors, novelty.clip(0))
-        optimisms = [
-            source.comparison.joint.posterior.optimism for source in sources if source.comparison.joint
-        ]
-        return Transferred(
-            learners,
-            max(source.sameness for source in sources),
-            optimism + float(network.weights @ optimisms),
-        )
+            learners["correction"] = self._kernel(kernels.correction, errors, network.unread)
+        return Transferred(learners, network.similarity, optimism + network.optimism)
 
     def _effects(self, votes: list[Vote], borrowed: Array) -> EffectsLearner:
         settings, site = self.settings.effects, self.site
@@ -106,33 +110,6 @@ class Panel:
         return KernelLearner(
             kernel, self._scaler, site.values, self._features, targets, site.target.strata, weights
         )
-
-    def _network(
-        self, alignment: Alignment, rng: np.random.Generator
-    ) -> tuple[Networks | None, list[SourceMatch]]:
-        """With the sources whose networks it has, the most familiar first."""
-        members, sources = [], list[SourceMatch]()
-        for source in sorted(alignment.sources, key=lambda source: -source.familiarity):
-            joint, network = source.comparison.joint, source.comparison.source.network
-            if not source.comparison.source.informative:
-                continue
-            if (
-                joint
-                and network
-                and (not sources or source.familiarity > RELATIVE_FAMILIARITY * sources[0].familiarity)
-            ):
-                member = mapped_network(
-                    network,
-                    *network_maps(source, self.site.pool, self.settings.network, rng),
-                    source.classes,
-                )
-                if member.matches and source.probabilities.sum() >= LEAST_VOTE:
-                    members.append(member)
-                    sources.append(source)
-        if not members:
-            return None, []
-        weights = np.array([source.familiarity for source in sources]) + 1e-6
-        return Networks(members, weights / weights.sum(), self.settings.network.smoothing), sources
 
     @cached_property
     def _scaler(self) -> Scaler:

@@ -8,9 +8,9 @@ from scipy.special import ndtri, softmax
 from tabchameleon.stored.declared import from_plain
 from tabchameleon.stored.v1 import network_inputs
 from tabchameleon.tables.columns import FEW_VALUES, Column
-from tabchameleon.transfer.distributions import Distributions
 from tabchameleon.transfer.links import Links
-from tabchameleon.transfer.network import Network
+from tabchameleon.transfer.networks.distributions import Distributions
+from tabchameleon.transfer.networks.network import Network
 from tabchameleon.transfer.part import Part
 from tabchameleon.transfer.sources import Sources
 from tabchameleon.transfer.summary import ColumnSummary, Summary

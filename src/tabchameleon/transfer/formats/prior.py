@@ -3,9 +3,9 @@
 from tabchameleon.stored.declared import from_plain, to_plain, unknown_kind
 from tabchameleon.stored.files import Json
 from tabchameleon.tables.columns import Column
-from tabchameleon.transfer.distributions import Distributions
 from tabchameleon.transfer.links import Links
-from tabchameleon.transfer.network import Network, inputs_of
+from tabchameleon.transfer.networks.distributions import Distributions
+from tabchameleon.transfer.networks.network import Network, inputs_of
 from tabchameleon.transfer.part import Part
 from tabchameleon.transfer.sources import Sources
 from tabchameleon.transfer.summary import ColumnSummary, Summary

@@ -6,25 +6,20 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-from scipy.special import logit
 
 from tabchameleon.records import Array
 from tabchameleon.transfer.constants import Constants
 from tabchameleon.transfer.matching.context import correlation_evidence, label_evidence
 from tabchameleon.transfer.matching.conversions import Conversion, has_same_values, infer_conversion
-from tabchameleon.transfer.matching.joint.candidates import Kind
-from tabchameleon.transfer.matching.joint.posterior import Knowledge, MapPosterior, Rows, map_posterior
 from tabchameleon.transfer.matching.pair_model import PairPosterior, candidate_pairs, own_features, weigh
 from tabchameleon.transfer.matching.pairs import LARGEST_LOG_ODDS, Features, Pairs
 from tabchameleon.transfer.matching.votes import Vote, cast_votes
+from tabchameleon.transfer.networks.evidence import JointMatch
+from tabchameleon.transfer.networks.joint.posterior import Knowledge
 from tabchameleon.transfer.part import Part
 from tabchameleon.transfer.settings import TransferSettings
 from tabchameleon.transfer.site import Site
 from tabchameleon.transfer.summary import Summary
-
-MAX_JOINT_COLUMNS = 128
-LEAST_SAMPLED = 0.003
-"""A pair that no sampled map has still counts as this probable: there are few particles."""
 
 
 @dataclass(frozen=True)
@@ -49,12 +44,6 @@ class Imposed:
 
 
 @dataclass(frozen=True)
-class JointMaps:
-    columns: Array  # those of ours that were matched, for a wide table has too many
-    posterior: MapPosterior  # against the columns of the source's network
-
-
-@dataclass(frozen=True)
 class Comparison:
     ours: Summary
     source: Part
@@ -62,7 +51,7 @@ class Comparison:
     features: Features
     settings: TransferSettings
     imposed: Imposed = Imposed()
-    joint: JointMaps | None = None
+    joint: JointMatch | None = None
 
     @classmethod
     def of(
@@ -84,9 +73,9 @@ class Comparison:
         evidence = self._weighed(features, constants, "second")
         if self.joint:
             with_joint = self._weighed(features | self.joint_features, constants, "joint")
+            covered = self.joint.covered[self.pairs.ours, self.pairs.theirs]
             evidence = {
-                kind: np.where(self._in_joint, part, evidence.get(kind, 0))
-                for kind, part in with_joint.items()
+                kind: np.where(covered, part, evidence.get(kind, 0)) for kind, part in with_joint.items()
             }
         return self._posterior(evidence)
 
@@ -100,53 +89,38 @@ class Comparison:
         network, settings = self.source.network, self.settings.joint
         if network is None:
             return self
-        best = np.argsort(-promise[:, network.columns].max(axis=1), kind="stable")[:MAX_JOINT_COLUMNS]
-        columns = np.sort(best)
-        inside = np.ix_(columns, network.columns)
-        equal = self.features["name.equal"]
         from_names = np.maximum(
-            settings.same_name * equal, settings.like_name * self.features["name.all_tokens_of_one"]
+            settings.same_name * self.features["name.equal"],
+            settings.like_name * self.features["name.all_tokens_of_one"],
         )
         from_names += settings.other_name * self.features["name.differs_where_most_are_kept"]
-        evidence = self.pairs.matrix(from_names, -np.inf) + self.imposed.log_odds(self.pairs.shape).clip(
-            max=0
-        )
+        forbidden = self.imposed.log_odds(self.pairs.shape).clip(max=0)
         known = Knowledge(
-            evidence=evidence[inside],
-            as_is=self._keeps_codes[inside],
-            matched=np.isin(columns, list(self.imposed.matches)),
+            evidence=self.pairs.matrix(from_names, -np.inf) + forbidden,
+            as_is=self._keeps_codes,
+            matched=np.isin(np.arange(self.pairs.shape[0]), list(self.imposed.matches)),
             classes=classes,
         )
-        theirs = [self.source.summary.columns[k].column for k in network.columns]
-        posterior = map_posterior(
-            Rows.of(site, columns, settings), network.distributions, theirs, known, settings, rng
-        )
-        return replace(self, joint=JointMaps(columns, posterior))
-
-    def joint_marginals(self, as_is: bool = False) -> Array:
-        """[ours, theirs]."""
-        marginals = np.zeros(self.pairs.shape)
-        if self.joint and self.source.network:
-            inside = np.ix_(self.joint.columns, self.source.network.columns)
-            marginals[inside] = self.joint.posterior.marginals(as_is)
-        return marginals
+        joint = JointMatch.sample(site, self.source.summary, network, known, promise, settings, rng)
+        return replace(self, joint=joint)
 
     @cached_property
     def joint_features(self) -> Features:
         """The joint matcher's verdict, which counts for more where its model fits."""
         assert self.joint
-        marginals, chosen = self.joint_marginals(), (self.pairs.ours, self.pairs.theirs)
-        as_is = self.joint_marginals(as_is=True)
-        log_odds = logit(marginals[chosen].clip(LEAST_SAMPLED, 1 - LEAST_SAMPLED)) - logit(LEAST_SAMPLED)
+        joint, chosen = self.joint, (self.pairs.ours, self.pairs.theirs)
         fits = {
             "": 1.0,
-            "_if_same_population": 1 - self.joint.posterior.shifted,
-            "_if_most_match": float(as_is.sum() / len(self.joint.columns)),
+            "_if_same_population": 1 - joint.posterior.shifted,
+            "_if_most_match": float(joint.as_is.sum() / len(joint.columns)),
             "_if_nameless": 1 - self.features["name.named"],
             "_if_alike": self.features["base.alike"],
         }
-        ones = np.ones(len(self.pairs))
-        verdicts = {"joint.log_odds": log_odds / 10, "joint.as_is": as_is[chosen], "base.joint": ones}
+        verdicts = {
+            "joint.log_odds": joint.log_odds[chosen] / 10,
+            "joint.as_is": joint.as_is[chosen],
+            "base.joint": np.ones(len(self.pairs)),
+        }
         return {
             name + when: verdict * fit for name, verdict in verdicts.items() for when, fit in fits.items()
         }
@@ -171,13 +145,6 @@ class Comparison:
         return PairPosterior.of(self.pairs, evidence, imposed)
 
     @cached_property
-    def _in_joint(self) -> Array:
-        assert self.joint
-        assert self.source.network
-        ours, theirs = self.joint.columns, self.source.network.columns
-        return np.asarray(np.isin(self.pairs.ours, ours) & np.isin(self.pairs.theirs, theirs))
-
-    @cached_property
     def _keeps_codes(self) -> Array:
         """[ours, theirs]: equal names with compatible values, and what the user has converted already."""
         keeps, equal = np.zeros(self.pairs.shape, bool), self.features["name.equal"] > 0
@@ -188,17 +155,9 @@ class Comparison:
         return keeps
 
     def _recoding(self, j: int, k: int) -> Conversion | None:
-        """The recoding that most of the sampled maps with this match agree on."""
-        if not (self.joint and self.source.network and self.ours.columns[j].discrete):
-            return None
-        ours, theirs = (
-            np.flatnonzero(self.joint.columns == j),
-            np.flatnonzero(self.source.network.columns == k),
-        )
-        found = (
-            self.joint.posterior.usual_conversion(ours[0], theirs[0]) if len(ours) and len(theirs) else None
-        )
-        if found is None or found.kind != Kind.RECODED:
+        """The joint matcher's."""
+        found = self.joint.recoding(j, k) if self.joint and self.ours.columns[j].discrete else None
+        if found is None:
             return None
         a, b = self.ours.columns[j], self.source.summary.columns[k]
         codes = tuple(

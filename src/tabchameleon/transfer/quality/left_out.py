@@ -14,7 +14,7 @@ from scipy.special import ndtr, ndtri, stdtrit
 from tabchameleon.records import Array
 from tabchameleon.transfer import constants
 from tabchameleon.transfer.experts.effects import Belief, Tally
-from tabchameleon.transfer.experts.features import Design
+from tabchameleon.transfer.features import Design
 from tabchameleon.transfer.matching.comparison import Comparison, Imposed
 from tabchameleon.transfer.matching.votes import Vote
 from tabchameleon.transfer.settings import TransferSettings

@@ -13,7 +13,7 @@ from tabchameleon.records import Array
 from tabchameleon.tables.names import quoted
 from tabchameleon.tables.schema import RawTable
 from tabchameleon.transfer.experts.effects import Belief, Tally
-from tabchameleon.transfer.experts.features import Design
+from tabchameleon.transfer.features import Design
 from tabchameleon.transfer.fitted import Fitted
 from tabchameleon.transfer.quality.labelled import labelled_rows, occur_in
 from tabchameleon.transfer.settings import EffectSettings

@@ -10,7 +10,7 @@ from typing import Self
 import numpy as np
 
 from tabchameleon.records import Array
-from tabchameleon.transfer.distributions import Distributions
+from tabchameleon.transfer.networks.distributions import Distributions
 from tabchameleon.transfer.settings import JointSettings
 
 MAX_CONDITIONS = 40

@@ -10,7 +10,7 @@ from typing import Self
 import numpy as np
 
 from tabchameleon.records import Array
-from tabchameleon.transfer.matching.joint.histograms import Histogram
+from tabchameleon.transfer.networks.joint.histograms import Histogram
 
 TINY = 1e-9
 

@@ -13,8 +13,8 @@ import numpy as np
 from scipy.special import softmax
 
 from tabchameleon.records import Array
-from tabchameleon.transfer.distributions import Distributions
-from tabchameleon.transfer.matching.joint.candidates import Candidates, Kind
+from tabchameleon.transfer.networks.distributions import Distributions
+from tabchameleon.transfer.networks.joint.candidates import Candidates, Kind
 from tabchameleon.transfer.settings import JointSettings
 
 SHIFTED_SHARE, RESCALED_SHARE, RECODED_SHARE, NEW_SHARE = range(4)

@@ -9,13 +9,13 @@ import numpy as np
 
 from tabchameleon.records import Array
 from tabchameleon.tables.columns import Column
-from tabchameleon.transfer.distributions import Distributions
-from tabchameleon.transfer.matching.joint.candidates import Candidate, Candidates, Kind
-from tabchameleon.transfer.matching.joint.histograms import Histogram
-from tabchameleon.transfer.matching.joint.particles import Choice, Copula, sample_maps
-from tabchameleon.transfer.matching.joint.proposals import Proposer
-from tabchameleon.transfer.matching.joint.regimes import weigh_by_regime
-from tabchameleon.transfer.matching.joint.unmatched import OwnEvidence
+from tabchameleon.transfer.networks.distributions import Distributions
+from tabchameleon.transfer.networks.joint.candidates import Candidate, Candidates, Kind
+from tabchameleon.transfer.networks.joint.histograms import Histogram
+from tabchameleon.transfer.networks.joint.particles import Choice, Copula, sample_maps
+from tabchameleon.transfer.networks.joint.proposals import Proposer
+from tabchameleon.transfer.networks.joint.regimes import weigh_by_regime
+from tabchameleon.transfer.networks.joint.unmatched import OwnEvidence
 from tabchameleon.transfer.rows import balanced_weights, even_subset
 from tabchameleon.transfer.settings import JointSettings
 from tabchameleon.transfer.site import Site

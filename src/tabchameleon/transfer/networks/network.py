@@ -11,7 +11,7 @@ from scipy.special import log_softmax, softmax
 from tabchameleon.records import Array
 from tabchameleon.stored.operators.networks import Inputs, forward
 from tabchameleon.tables.columns import Column
-from tabchameleon.transfer.distributions import Distributions
+from tabchameleon.transfer.networks.distributions import Distributions
 from tabchameleon.transfer.rows import balanced_weights, rank_in_class
 from tabchameleon.transfer.settings import NetworkTraining
 

@@ -10,9 +10,9 @@ import numpy as np
 
 from tabchameleon.records import Array
 from tabchameleon.tables.columns import FEW_VALUES, Column
-from tabchameleon.transfer.distributions import SAMPLE_SIZES, Distributions
-from tabchameleon.transfer.matching.joint.candidates import Candidates, Kind
-from tabchameleon.transfer.matching.joint.histograms import SHIFTED, Histogram, goodness
+from tabchameleon.transfer.networks.distributions import SAMPLE_SIZES, Distributions
+from tabchameleon.transfer.networks.joint.candidates import Candidates, Kind
+from tabchameleon.transfer.networks.joint.histograms import SHIFTED, Histogram, goodness
 from tabchameleon.transfer.settings import JointSettings
 
 MAX_CANDIDATES = 48

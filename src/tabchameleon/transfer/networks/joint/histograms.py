@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import gammaln, ndtri, xlogy
 
 from tabchameleon.records import Array
-from tabchameleon.transfer.distributions import centre_and_spread
+from tabchameleon.transfer.networks.distributions import centre_and_spread
 
 BINS = 12
 SAME, SHIFTED = range(2)
