@@ -20,6 +20,7 @@ from tabchameleon.transfer.column_map import Pairing
 from tabchameleon.transfer.experts.panel import Panel, Transferred
 from tabchameleon.transfer.fitted import Findings, Fitted
 from tabchameleon.transfer.model import Validation, fit_with_labels, fit_without_labels
+from tabchameleon.transfer.quality.folds import Folds, group_numbers
 from tabchameleon.transfer.revival import revive
 from tabchameleon.transfer.rows import generator
 from tabchameleon.transfer.settings import TransferSettings
@@ -42,6 +43,7 @@ class Request:
     label_map: Mapping[Any, Any] = field(default_factory=dict)
     descriptions: Mapping[Any, str] = field(default_factory=dict)
     prevalence: Any = None
+    groups: Any = None
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,7 @@ class Prepared:
     classes: Array  # the labels that predictions will have
     warnings: list[str]
     mapped: Mapped
+    groups: Array | None
 
 
 def adapt(
@@ -83,7 +86,9 @@ def adapt(
 
     shares = class_shares(request.prevalence, site.classes)
     if len(site.target):
-        outcome = fit_with_labels(panel, transferred, fitted, shares)
+        folds = Folds.of(site, prepared.groups)
+        warnings += folds.warnings
+        outcome = fit_with_labels(panel, transferred, fitted, shares, folds)
     else:
         assert sources
         notes.append(_unknowns(task, sources, shares))
@@ -172,6 +177,7 @@ def prepare(request: Request, task: Task, sources: Sources | None) -> Prepared:
         classes,
         warnings,
         mapped,
+        group_numbers(request.groups, len(labels.present)),
     )
 
 

@@ -88,6 +88,7 @@ class ChameleonEstimator(BaseEstimator):  # type: ignore[misc]
         label_map: Mapping[Any, Any] | None = None,
         descriptions: Mapping[Any, str] | None = None,
         prevalence: Any = None,
+        groups: Any = None,
     ) -> Self:
         """Adapts to a site. With a prior, `y` may be None.
 
@@ -95,6 +96,8 @@ class ChameleonEstimator(BaseEstimator):  # type: ignore[misc]
         whose label is missing. `column_map` fixes what it lists: a dict or a frame, such as a corrected
         `alignment_`. `label_map` pairs labels with the prior's classes, and `descriptions` says in words what
         columns hold. `prevalence` is each label's share or, of two classes, the share of `classes_[1]`.
+        `groups` has a value for each row of `X`, such as a patient's number. Rows that share one stay in one
+        fold of the cross-validation.
 
         >>> source = pd.DataFrame({"kg": np.linspace(50, 110, 60)})
         >>> prior = Prior.learn([(source, np.where(source["kg"] > 80, "heavy", "light"))], summary_only=True)
@@ -119,7 +122,9 @@ class ChameleonEstimator(BaseEstimator):  # type: ignore[misc]
             )
         if self.task == "regression" and (label_map or prevalence is not None):
             raise InputError("A numeric target has no label map and no prevalence. Leave them out.")
-        request = Request(X, y, X_unlabelled, column_map, label_map or {}, descriptions or {}, prevalence)
+        request = Request(
+            X, y, X_unlabelled, column_map, label_map or {}, descriptions or {}, prevalence, groups
+        )
         sources, settings = prior.sources if prior else None, self.settings or TransferSettings()
         # Its matrices are small, so threads mostly wait for each other: two take up to 2.6 times as long.
         with _libraries().limit(limits=1, user_api="blas"):

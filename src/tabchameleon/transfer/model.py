@@ -11,8 +11,9 @@ from tabchameleon.stored.operators.total import WeightedSum
 from tabchameleon.transfer.constants import Constants
 from tabchameleon.transfer.experts.blend import Blend, Situation, belief_in_prior
 from tabchameleon.transfer.experts.panel import Panel, Transferred
-from tabchameleon.transfer.experts.protocol import Folds, Learner
+from tabchameleon.transfer.experts.protocol import Learner
 from tabchameleon.transfer.gain import TransferGain
+from tabchameleon.transfer.quality.folds import Folds
 from tabchameleon.transfer.targets import ClassTarget, Target
 
 ALIGNED_BY_LABELS = ("effects", "network")
@@ -31,6 +32,7 @@ class Validation:
 
     target: Target
     scores: Array
+    groups: Array | None = None  # as `Folds` has them; None in format 2
 
 
 @dataclass(frozen=True)
@@ -48,22 +50,22 @@ def blend_name(target: Target, experts: Collection[str]) -> str:
 
 
 def fit_with_labels(
-    panel: Panel, transferred: Transferred, constants: Constants, shares: Array | None
+    panel: Panel, transferred: Transferred, constants: Constants, shares: Array | None, folds: Folds
 ) -> Outcome:
     """`shares` are the classes' frequencies, if the user knows them."""
     target, settings = panel.site.target, panel.settings.blend
     offsets = np.zeros(1)
     if isinstance(target, ClassTarget):
         offsets = np.log(target.counts + settings.imagined_rows if shares is None else shares)
-    folds, learners = Folds(target), panel.alone()
+    learners = panel.alone()
     nothing = TransferGain(0.0, 0.0, 0.0, False, len(folds.target))
     if not learners:  # no column is of any use
         return Outcome(
             WeightedSum({}, {}, offsets),
             nothing,
-            Validation(folds.target, np.tile(offsets, (len(folds.target), 1))),
+            Validation(folds.target, np.tile(offsets, (len(folds.target), 1)), folds.groups),
         )
-    held_out = {name: folds.held_out(learner) for name, learner in learners.items()}
+    held_out = {name: folds.held_out(learner.validate) for name, learner in learners.items()}
 
     def blend(sameness: float) -> Blend:
         expected = Situation.of(target, sameness).expected(
@@ -72,7 +74,7 @@ def fit_with_labels(
         return Blend.most_probable(held_out, folds.target, expected, settings)
 
     def outcome(chosen: Blend, gain: TransferGain) -> Outcome:
-        validation = Validation(folds.target, chosen.scores(held_out) + offsets)
+        validation = Validation(folds.target, chosen.scores(held_out) + offsets, folds.groups)
         return Outcome(_fitted(learners, chosen.weights, offsets), gain, validation)
 
     alone = blend(0.0)
@@ -80,7 +82,7 @@ def fit_with_labels(
         return outcome(alone, nothing)
     learners |= transferred.learners
     for name, learner in transferred.learners.items():
-        held_out[name] = folds.held_out(learner)
+        held_out[name] = folds.held_out(learner.validate)
         if name in ALIGNED_BY_LABELS and isinstance(folds.target, ClassTarget):
             held_out[name] -= transferred.optimism * folds.target.indicators
     together = blend(transferred.sameness)
@@ -88,9 +90,7 @@ def fit_with_labels(
     used = belief > settings.least_belief
     # A prior that is turned down keeps its weights, so that the gain tells what it would have done.
     together = together.mixed(alone, belief) if used else together
-    gain = TransferGain.measure(
-        together.scores(held_out) + offsets, alone.scores(held_out) + offsets, folds.target
-    )
+    gain = TransferGain.measure(together.scores(held_out) + offsets, alone.scores(held_out) + offsets, folds)
     return outcome(together, replace(gain, used=True)) if used and gain.high >= 0 else outcome(alone, gain)
 
 

@@ -42,16 +42,24 @@ def content_order(values: Array, target: Array, columns: list[Column]) -> tuple[
 
     The rows are in random order, so that any first rows, and any fold, are a fair sample.
     """
-    cells, row_keys = _hashed(values), _hashed(target)
+    cells, keys = _hashed(values), _hashed(target)
     column_keys = np.array([zlib.crc32(repr(column.levels).encode()) for column in columns], np.uint64)
     for _ in range(2):  # the second round tells apart columns that hold the same values in different rows
-        column_keys += _scramble(cells + row_keys[:, None]).sum(axis=0)
-        row_keys += _scramble(cells + column_keys).sum(axis=1)
+        column_keys += _scramble(cells + keys[:, None]).sum(axis=0)
+        keys += _scramble(cells + column_keys).sum(axis=1)
     # Names only break ties, so that respelling a header does not change the random draws.
     names = np.array([column.name if isinstance(column.name, str) else "" for column in columns])
     # Equal rows have equal hashes, so sorting alone would put them side by side.
-    shuffle = np.random.default_rng(0).permutation(len(row_keys))
-    return np.argsort(row_keys, kind="stable")[shuffle], np.lexsort((names, column_keys))
+    shuffle = np.random.default_rng(0).permutation(len(keys))
+    return np.argsort(keys, kind="stable")[shuffle], np.lexsort((names, column_keys))
+
+
+def row_keys(values: Array) -> Array:
+    """uint64 [rows]: a hash that equal rows share, and other rows all but never."""
+    keys = np.zeros(len(values), np.uint64)
+    for vector in values.T:
+        keys = _scramble(keys + _hashed(vector) + np.uint64(1))
+    return keys
 
 
 def _hashed(numbers: Array) -> Array:

@@ -72,6 +72,7 @@ class Site:
     unlabelled: Array  # [other rows, columns]
     classes: list[str]  # spelled; none for a numeric target
     transform: Transform
+    positions: Array  # [labelled rows]: where each stands in the user's table
 
     @classmethod
     def of(cls, table: RawTable, schema: Schema, labels: Labels) -> Self:
@@ -91,7 +92,7 @@ class Site:
         else:
             classes = targets.spell_classes(labels.classes)
             target = ClassTarget(known.astype(np.int64), len(classes))
-        return cls(schema, values[labelled], target, values[~labelled], classes, transform)
+        return cls(schema, values[labelled], target, values[~labelled], classes, transform, rows[labelled])
 
     @property
     def columns(self) -> list[Column]:

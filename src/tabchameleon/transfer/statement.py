@@ -32,6 +32,11 @@ class Estimate:
 UNKNOWN = Estimate(math.nan, math.nan, math.nan)
 
 
+def decimals_for(size: float) -> int:
+    """The decimals that give a number of this size three digits."""
+    return max(2 - math.floor(math.log10(abs(size) or 1)), 0)
+
+
 @dataclass(frozen=True)
 class Performance:
     """Print it for a few lines. `estimate` and `interval` are those of the first of `metrics`, or NaN."""
@@ -68,7 +73,7 @@ class Performance:
         rows = []
         for name, found in self.metrics.items():
             # An error has the target's units, and gets three digits.
-            decimals = max(2 - math.floor(math.log10(found.estimate or 1)), 0) if name == "mae" else 2
+            decimals = decimals_for(found.estimate) if name == "mae" else 2
             value, low, high = (f"{x:,.{decimals}f}" for x in (found.estimate, found.low, found.high))
             rows.append((TITLES[name], value, f"{low} to {high}", self.remarks.get(name, "")))
         return rows

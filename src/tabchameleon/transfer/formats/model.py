@@ -24,7 +24,7 @@ from tabchameleon.transfer.gain import TransferGain
 from tabchameleon.transfer.matching.conversions import Conversion
 from tabchameleon.transfer.model import Validation
 from tabchameleon.transfer.settings import TransferSettings
-from tabchameleon.transfer.statement import Performance
+from tabchameleon.transfer.statement import Estimate, Performance
 from tabchameleon.transfer.targets import ClassTarget, NumericTarget
 from tabchameleon.version import __version__
 
@@ -46,6 +46,7 @@ def write_model(fitted: Fitted, performance: Performance) -> Record:
             "used": gain.used,
             "rows": gain.rows,
             "metric": gain.metric,
+            "change": to_plain(gain.change),
         },
     }
     site = {"summaries": [write_summary(summary) for summary in fitted.columns]}
@@ -86,7 +87,8 @@ def read_model(record: Record, scorer: Scorer) -> Fitted:
 
 def _read_gain(stored: Json) -> TransferGain:
     estimate, low, high = stored["estimate_and_interval"].tolist()
-    return TransferGain(estimate, low, high, stored["used"], stored["rows"], stored["metric"])
+    change = from_plain(Estimate, stored.get("change"))
+    return TransferGain(estimate, low, high, stored["used"], stored["rows"], stored["metric"], change)
 
 
 def _read_first_pairing(stored: Json) -> Pairing:
@@ -144,7 +146,7 @@ def _read_pairing(stored: Json) -> Pairing:
 def _write_validation(validation: Validation) -> Json:
     target = validation.target
     truth = {"labels": target.labels} if isinstance(target, ClassTarget) else {"numbers": target.scores}
-    return truth | {"scores": validation.scores}
+    return truth | {"scores": validation.scores, "groups": validation.groups}
 
 
 def _read_validation(stored: Json) -> Validation:
@@ -154,4 +156,4 @@ def _read_validation(stored: Json) -> Validation:
         if "labels" in stored
         else NumericTarget(stored["numbers"])
     )
-    return Validation(target, scores)
+    return Validation(target, scores, stored.get("groups"))

@@ -1,4 +1,4 @@
-"""How good a model is, and how to make it better. Nothing here runs during `fit`.
+"""How good a model is, and how to make it better.
 
 metrics, left_out   figures with intervals, from labelled rows or from a prior alone; `performance` words them
 later               the same figures, on labels that arrive after `fit`

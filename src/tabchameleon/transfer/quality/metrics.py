@@ -18,6 +18,11 @@ USUAL_VARIATION, USUAL_ROWS = 1.5, 10
 """The squared coefficient of variation of errors' sizes is drawn towards this, as if by this many rows:
 a small sample has usually missed the largest errors."""
 LEAST_CORRELATED = 4
+FEW_GROUPS = 8
+"""Fewer cannot tell how alike a group's rows are, so they are taken to be copies."""
+HELD_OUT_WORTH = 0.6
+"""A cross-validated row counts as this much of a new one: the folds share their training rows, so their
+errors go together. Chosen on the development draws of benchmarks/signoff.py."""
 
 
 def of_classes(
@@ -98,6 +103,35 @@ def spearman(predicted: Array, truth: Array, worth: float = 1.0) -> Estimate:
     centre = math.atanh(value * (1 - 1 / len(truth) ** 2))  # a few rows in perfect order prove no perfection
     margin = Z * math.sqrt((1 + value**2 / 2) / (worth * (len(truth) - 3)))
     return Estimate(value, min(math.tanh(centre - margin), value), max(math.tanh(centre + margin), value))
+
+
+def placements(probabilities: Array, labels: Array) -> Array:
+    """[rows]: how far each row raises or lowers the AUC (DeLong et al., 1988). Their sum is the AUC."""
+    present, found = np.unique(labels), np.zeros(len(labels))
+    for k in present:
+        scores, members = probabilities[:, k], labels == k
+        ranks = _ranks(scores)
+        for side, sign in ((members, 1), (~members, -1)):
+            beaten = (ranks[side] - _ranks(scores[side])) / (~side).sum()  # the share of the other side
+            found[side] += (0.5 + sign * (beaten - 0.5)) / side.sum() / 2 / len(present)
+    return found
+
+
+def design_effect(parts: Array, groups: Array | None, strata: Array) -> float:
+    """By how much groups of alike rows multiply the variance of the sum of `parts`, in the worst class."""
+    if groups is None or len(np.unique(groups)) == len(groups):
+        return 1.0
+    effects = [1.0]
+    for stratum in np.unique(strata):
+        own, numbers = parts[strata == stratum], pd.factorize(groups[strata == stratum])[0]
+        own, sizes = own - own.mean(), np.bincount(numbers)
+        of_copies = float(sizes @ sizes / sizes.sum())  # Kish's, if a group's rows are all alike
+        if len(sizes) < FEW_GROUPS or own.std() < 1e-12:
+            effects.append(of_copies)
+        else:
+            seen = (np.bincount(numbers, own) ** 2).sum() / (own @ own) * len(sizes) / (len(sizes) - 1)
+            effects.append(min(float(seen), of_copies))
+    return max(effects)
 
 
 def _ranks(values: Array) -> Array:

@@ -22,9 +22,6 @@ LEAST_OF_A_CLASS = 2
 LISTED_CLASSES = 6
 WEAK = {"auc": 0.6, "spearman": 0.2}
 """Below these, an order is little better than chance."""
-HELD_OUT_WORTH = 0.6
-"""A cross-validated row counts as this much of a new one: the folds share their training rows, so their
-errors go together. Chosen on the development draws of benchmarks/signoff.py."""
 
 
 def performance(fitted: Fitted) -> Performance:
@@ -62,7 +59,7 @@ def _cross_validated(fitted: Fitted, validation: Validation) -> Performance:
     if isinstance(output, Numbers):
         assert isinstance(target, NumericTarget)
         predicted, truth = output.expected(validation.scores), output.transform.numbers(target.scores)
-        found = metrics.of_numbers(predicted, truth, worth=HELD_OUT_WORTH)
+        found = metrics.of_numbers(predicted, truth, worth=metrics.HELD_OUT_WORTH)
         return Performance(
             "cross-validation", f"{opening} {len(target):,} labelled rows:", found, len(target)
         )
@@ -88,7 +85,7 @@ def of_classes(
     threshold: Threshold | None = None,
 ) -> Performance:
     positive, counts = threshold.positive if threshold else 1, np.bincount(labels, minlength=len(classes))
-    worth = HELD_OUT_WORTH if basis == "cross-validation" else 1.0
+    worth = metrics.HELD_OUT_WORTH if basis == "cross-validation" else 1.0
     found = metrics.of_classes(probabilities, labels, decide(probabilities, threshold), positive, worth)
     makeup = ", ".join(f"{count:,} {quoted(label)}" for label, count in zip(classes, counts, strict=True))
     if len(classes) > LISTED_CLASSES:
