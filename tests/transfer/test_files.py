@@ -10,8 +10,8 @@ from tabchameleon import InputError
 from tabchameleon.records import Record
 from tabchameleon.stored import files
 from tabchameleon.stored.declared import to_plain
-from tabchameleon.transfer import ChameleonClassifier, ChameleonRegressor, Prior
-from tabchameleon.transfer.quality import metrics, performance
+from tabchameleon.transfer import ChameleonClassifier, ChameleonRegressor, Prior, metrics
+from tabchameleon.transfer.quality import performance
 from tabchameleon.transfer.settings import TransferSettings
 
 

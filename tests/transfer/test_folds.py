@@ -7,8 +7,8 @@ from sklearn.metrics import roc_auc_score
 from tabchameleon import ChameleonClassifier, ChameleonRegressor
 from tabchameleon.errors import InputError
 from tabchameleon.tables.schema import RawTable, Schema
-from tabchameleon.transfer.quality.copies import interpolated
-from tabchameleon.transfer.quality.folds import Folds, group_numbers
+from tabchameleon.transfer.copies import interpolated
+from tabchameleon.transfer.folds import Folds, group_numbers
 from tabchameleon.transfer.site import Labels, Site
 from tabchameleon.transfer.targets import ClassTarget
 

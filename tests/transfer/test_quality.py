@@ -9,7 +9,7 @@ from sklearn.metrics import roc_auc_score
 
 from tabchameleon import ChameleonClassifier, ChameleonRegressor, Prior
 from tabchameleon.errors import InputError
-from tabchameleon.transfer.quality import metrics
+from tabchameleon.transfer import metrics
 
 
 def covers(found, truth):

@@ -19,8 +19,8 @@ from tabchameleon.transfer.alignment import Instructions, align
 from tabchameleon.transfer.column_map import Pairing
 from tabchameleon.transfer.experts.panel import Panel, Transferred
 from tabchameleon.transfer.fitted import Findings, Fitted
+from tabchameleon.transfer.folds import Folds, group_numbers
 from tabchameleon.transfer.model import Validation, fit_with_labels, fit_without_labels
-from tabchameleon.transfer.quality.folds import Folds, group_numbers
 from tabchameleon.transfer.revival import revive
 from tabchameleon.transfer.rows import generator
 from tabchameleon.transfer.settings import TransferSettings

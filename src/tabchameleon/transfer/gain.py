@@ -8,8 +8,8 @@ from scipy.special import softmax, stdtrit
 
 from tabchameleon.records import Array
 from tabchameleon.stored.operators.output import Numbers
-from tabchameleon.transfer.quality import metrics
-from tabchameleon.transfer.quality.folds import Folds
+from tabchameleon.transfer import metrics
+from tabchameleon.transfer.folds import Folds
 from tabchameleon.transfer.statement import Estimate, decimals_for
 from tabchameleon.transfer.targets import ClassTarget
 

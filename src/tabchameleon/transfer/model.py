@@ -12,8 +12,8 @@ from tabchameleon.transfer.constants import Constants
 from tabchameleon.transfer.experts.blend import Blend, Situation, belief_in_prior
 from tabchameleon.transfer.experts.panel import Panel, Transferred
 from tabchameleon.transfer.experts.protocol import Learner
+from tabchameleon.transfer.folds import Folds
 from tabchameleon.transfer.gain import TransferGain
-from tabchameleon.transfer.quality.folds import Folds
 from tabchameleon.transfer.targets import ClassTarget, Target
 
 ALIGNED_BY_LABELS = ("effects", "network")

@@ -13,8 +13,8 @@ from tabchameleon.stored.operators.output import Numbers
 from tabchameleon.tables.columns import find_label
 from tabchameleon.tables.names import listed, quoted
 from tabchameleon.tables.schema import RawTable
+from tabchameleon.transfer import metrics
 from tabchameleon.transfer.fitted import Fitted
-from tabchameleon.transfer.quality import metrics
 from tabchameleon.transfer.quality.labelled import are_labelled
 from tabchameleon.transfer.quality.performance import LISTED_CLASSES, of_classes
 from tabchameleon.transfer.site import Labels

@@ -8,9 +8,9 @@ from tabchameleon.records import Array
 from tabchameleon.stored.answers import Threshold, decide
 from tabchameleon.stored.operators.output import Numbers
 from tabchameleon.tables.names import quoted
+from tabchameleon.transfer import metrics
 from tabchameleon.transfer.fitted import Fitted
 from tabchameleon.transfer.model import Validation
-from tabchameleon.transfer.quality import metrics
 from tabchameleon.transfer.quality.labelled import labelled_rows, repeats
 from tabchameleon.transfer.quality.left_out import at_a_new_site, left_out_figures
 from tabchameleon.transfer.statement import Basis, Performance

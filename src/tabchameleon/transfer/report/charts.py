@@ -10,7 +10,7 @@ from tabchameleon.stored.operators.output import Numbers
 from tabchameleon.tables.names import quoted
 from tabchameleon.transfer.fitted import Fitted
 from tabchameleon.transfer.matching.conversions import Conversion
-from tabchameleon.transfer.quality.metrics import proportion
+from tabchameleon.transfer.metrics import proportion
 from tabchameleon.transfer.summary import ColumnSummary
 from tabchameleon.transfer.targets import ClassTarget, spell_classes
 

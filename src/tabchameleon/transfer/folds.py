@@ -10,7 +10,7 @@ from scipy.sparse import coo_array, csgraph
 
 from tabchameleon.errors import InputError
 from tabchameleon.records import Array
-from tabchameleon.transfer.quality.copies import exact_copies, near_copies
+from tabchameleon.transfer.copies import exact_copies, near_copies
 from tabchameleon.transfer.rows import rank_in_class
 from tabchameleon.transfer.site import Site
 from tabchameleon.transfer.targets import Target, Transform
