@@ -106,9 +106,9 @@ def test_a_written_map_is_made_for_its_reader_and_passes_back():
 
 
 def test_a_guessed_conversion_is_marked_for_review():
-    Path("map.csv").write_text("column,match\nChol,chol\n")
+    Path("map.csv").write_text("column,match\nheight,bmi\n")
     run(f"{ADAPT} --map map.csv --map-out written.csv --out model")
-    row = pd.read_csv("written.csv", index_col="column").loc["Chol"]
+    row = pd.read_csv("written.csv", index_col="column").loc["height"]
     assert row.conversion == "ranks"
     assert "doubtful" in row.review
 
@@ -148,12 +148,14 @@ def test_sources_take_maps_and_labels_and_their_written_maps_pass_back():
 
 def test_inferred_maps_of_sources_pass_back():
     plain = hospitals(3)[0]
-    plain.assign(chol=plain.chol * 1000, sex=plain.sex.map({0: "no", 1: "yes"})).to_csv("b.csv", index=False)
+    plain.assign(chol=plain.chol / 38.665, sex=plain.sex.map({0: "no", 1: "yes"})).to_csv(
+        "b.csv", index=False
+    )
     learn = "learn source.csv b.csv --target y --summary-only"
     run(f"{learn} --map-out first --out joined")
     run(f"{learn} --map first --map-out second --out again")
     first, second = (pd.read_csv(f"{folder}/b.map.csv") for folder in ("first", "second"))
-    assert list(first.conversion.dropna()) == ["rescaled: 0.001 * value", "recoded: no -> 0, yes -> 1"]
+    assert list(first.conversion.dropna()) == ["rescaled: 38.665 * value", "recoded: no -> 0, yes -> 1"]
     pd.testing.assert_frame_equal(first[READ_BACK], second[READ_BACK])
 
 

@@ -21,13 +21,13 @@ def adapted(ours, theirs, name="shade"):
 
 
 def test_a_word_that_several_categories_share_does_not_decide_their_partner():
-    with pytest.warns(UserWarning, match="codes of 'shade' were paired .* by a guess"):
+    with pytest.warns(UserWarning, match="'shade'.*paired by a guess"):
         _, row, _ = adapted(["light blue", "light red", "light pink"], ["blue or green", "red", "light"])
     assert "light blue -> blue or green" in row.conversion
     assert "light red -> red" in row.conversion
 
 
-@pytest.mark.filterwarnings("ignore:The codes of")
+@pytest.mark.filterwarnings("ignore:Check column")
 @pytest.mark.parametrize("flipped", [False, True])
 def test_initials_stand_for_their_words(flipped):
     sides = [["NB tint", "red"], ["navy blue", "red"]]
@@ -73,16 +73,3 @@ def test_categories_answer_a_source_s_flag():
 def test_yes_and_no_in_another_spelling_raise_no_alarm(recwarn):
     assert adapted(["N", "Y"], ["No", "Yes"])[1].conversion == "recoded: N -> No, Y -> Yes"
     assert not recwarn.list
-
-
-@pytest.mark.filterwarnings("ignore:.*do not overlap")
-@pytest.mark.parametrize(
-    ("mean", "spread", "scale", "shift", "conversion"),
-    [(80, 20, 2.20462, 0, "0.453593 * value"), (37, 0.6, 1.8, 32, "0.555556 * value - 17.7778")],
-)
-def test_pounds_are_not_taken_for_degrees(mean, spread, scale, shift, conversion):
-    (X, y), (rows, _) = graded([0, 1], 0), graded([0, 1], 1)
-    prior = Prior.learn([(X.assign(size=mean + spread * X["size"]), y)], summary_only=True)
-    # A narrower population, as real sites have: its spread in pounds is 1.8 times the source's in kilograms.
-    rows["size"] = shift + scale * (mean + spread * rows["size"] * 1.8 / scale)
-    assert ChameleonClassifier(prior).fit(rows, None).alignment_.conversion[1] == f"rescaled: {conversion}"

@@ -11,17 +11,10 @@ from scipy.stats import ks_2samp
 
 from tabchameleon import ChameleonClassifier, InputError, Prior
 from tabchameleon.transfer import constants, words
-from tabchameleon.transfer.adaptation import Request, prepare
-from tabchameleon.transfer.matching.conversions import infer_conversion
 from tabchameleon.transfer.matching.names import plain_names
 from tabchameleon.transfer.matching.pairs import Pairs
 from tabchameleon.transfer.matching.values import kolmogorov_distance
 from tabchameleon.transfer.settings import TransferSettings
-
-
-def summary(values, name="a"):
-    request = Request(pd.DataFrame({name: values}), np.arange(len(values)) % 2)
-    return prepare(request, "classification", None).summary.columns[0]
 
 
 def lookalikes(names, rows, seed):
@@ -92,28 +85,6 @@ def test_kolmogorov_distance_is_scipys_with_ties():
 def test_categories_are_ordered_by_their_words(ordered):
     assert np.argsort(words.positions(ordered[::-1])).tolist() == list(range(len(ordered)))[::-1]
     assert words.positions(["red", "green", "blue"]) is None
-
-
-AGES = np.random.default_rng(0).normal(50, 9, 400).round()
-
-
-@pytest.mark.parametrize(
-    ("ours", "theirs", "expected"),
-    [
-        (AGES + 12, AGES, ""),  # an older population is not another unit
-        (AGES * 1000, AGES, "rescaled: 0.001 * value"),
-        (AGES * 2.20462, AGES, "rescaled: 0.453593 * value"),
-        (AGES * 1.8 + 32, AGES, "rescaled: 0.555556 * value - 17.7778"),
-        (np.exp(AGES / 5), AGES, "ranks"),
-        (["Fmale", "Male"] * 9, ["female", "male"] * 9, "recoded: Fmale -> female, Male -> male"),
-        (["F", "M"] * 9, ["female", "male"] * 9, "recoded: F -> female, M -> male"),
-        (["no", "yes"] * 9, [0, 1] * 9, "recoded: no -> 0, yes -> 1"),
-        ([1, 2] * 9, [0, 1] * 9, "recoded: 1 -> 0, 2 -> 1"),
-        (["red", "green", "blue"] * 6, [1, 2, 3] * 6, "unknown"),
-    ],
-)
-def test_conversions_are_round_factors_known_units_or_paired_words(ours, theirs, expected):
-    assert str(infer_conversion(summary(ours), summary(theirs), None)) == expected
 
 
 def test_equal_names_with_compatible_values_keep_their_codes(prior, site):

@@ -18,8 +18,8 @@ from tabchameleon import Prior
 from tabchameleon.cli.column_map import read_map
 from tabchameleon.errors import InputError
 from tabchameleon.stored.operators.formulas import Formula, Operand
+from tabchameleon.tables import codes
 from tabchameleon.tables.schema import RawTable
-from tabchameleon.transfer.user_map import codes
 from tabchameleon.transfer.user_map.binding import bind
 from tabchameleon.transfer.user_map.rules import FIELDS, UserMap
 

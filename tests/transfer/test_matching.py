@@ -49,8 +49,9 @@ def test_other_units_and_codings_are_found_and_described(prior, site):
     X = X.assign(smoker=X.smoker.map({"yes": 1, "no": 2}), grade=X.grade.map({1: "c", 2: "a", 3: "b"}))
     alignment = ChameleonClassifier(prior).fit(nameless(X), y).alignment_
     assert list(alignment.match) == list(X.columns)
-    assert float(alignment.conversion[1].split()[1]) == pytest.approx(1 / 2.2046, rel=0.2)
-    assert list(alignment.conversion[4:]) == ["recoded: 1 -> yes, 2 -> no", "recoded: a -> 2, b -> 3, c -> 1"]
+    assert alignment.conversion[1] == "rescaled: 0.453592 * value"  # its match's name tells the quantity
+    assert alignment.conversion[3] == "ranks"  # and no name tells this one
+    assert list(alignment.conversion[4:]) == ["guessed: 1 -> yes, 2 -> no", "guessed: a -> 2, b -> 3, c -> 1"]
 
 
 def chain(rows, seed):
@@ -83,11 +84,11 @@ def test_names_decide_what_values_cannot_but_positions_do_not():
 def test_the_same_name_with_disjoint_values_gets_a_warning(prior, few):
     X, y = few
     with pytest.warns(UserWarning, match="'age'.*do not overlap"):
-        model = ChameleonClassifier(prior).fit(X.assign(age=X.age * 365), y)
-    assert "rescaled" in model.notes_[0]
+        model = ChameleonClassifier(prior).fit(X.assign(age=(X.age / 10).round(1)), y)
+    assert model.alignment_.conversion[0] == ""  # children are not adults in another unit
 
 
-@pytest.mark.parametrize(("well", "sick"), [(0, 1), (1, 0), ("yes", "no"), ("sick", "well")])
+@pytest.mark.parametrize(("well", "sick"), [(0, 1), (1, 0), ("yes", "no"), ("b", "a")])
 def test_labels_are_mapped_by_evidence(prior, few, well, sick):
     X, y = few
     model = ChameleonClassifier(prior).fit(X, np.where(y == "sick", sick, well))

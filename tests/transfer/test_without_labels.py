@@ -13,7 +13,7 @@ def auc(model, X, y):
 def test_rows_are_ordered_in_other_units_and_spellings(prior, many):
     X, y = many
     X = X.assign(weight=X.weight * 2.2046, enzyme=X.enzyme * 1000).rename(columns=str.upper)
-    with pytest.warns(UserWarning, match="do not overlap"):
+    with pytest.warns(UserWarning, match="'ENZYME'.*by rank"):
         model = ChameleonClassifier(prior).fit(X, None)
     assert list(model.classes_) == prior.classes
     assert auc(model, X, y) > 0.88

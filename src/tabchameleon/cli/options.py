@@ -120,7 +120,7 @@ def label_pairs(text: str | None) -> dict[str, str]:
     """
     if not text or not text.strip():
         return {}
-    from tabchameleon.transfer.user_map.codes import read_pairs
+    from tabchameleon.tables.codes import read_pairs
 
     with suppress(InputError):
         if all((pairs := dict(read_pairs(text))).values()):

@@ -4,19 +4,42 @@ import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from numbers import Integral
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
 
 from tabchameleon.errors import InputError
 from tabchameleon.records import Array
-from tabchameleon.stored.operators.cells import Column
+from tabchameleon.stored.declared import from_plain, to_plain
+from tabchameleon.stored.operators.cells import Column, spell
 from tabchameleon.stored.operators.encoder import NamedCells
 from tabchameleon.stored.operators.names import Name, as_text, distinct
 from tabchameleon.stored.operators.numbers import DecimalMark
 
-_DECIMAL_MARKS = "tabchameleon.decimal_marks"
+_DECIMAL_MARKS, _CODINGS = "tabchameleon.decimal_marks", "tabchameleon.codings"
+
+
+@dataclass(frozen=True)
+class Coding:
+    """What a file, a data type or a map declares about a column. Values are spelled as by `spell`."""
+
+    labels: tuple[tuple[str, str], ...] = ()  # a code, and its value label
+    order: tuple[str, ...] = ()  # the categories from least to most
+    missing: tuple[str, ...] = ()  # the codes whose label says that there is no answer
+    unit: str | None = None  # None leaves it to the column's name and description, and "" is unknown
+    holds: Literal["", "categories", "dates"] = ""  # where numbers are no quantity
+
+
+def noting_codings(frame: pd.DataFrame, codings: Mapping[str, Coding]) -> pd.DataFrame:
+    """The frame, carrying to `RawTable.of` what its file declares."""
+    if codings:
+        frame.attrs[_CODINGS] = json.dumps(to_plain(codings))
+    return frame
+
+
+def codings_of(frame: pd.DataFrame) -> dict[Name, Coding]:
+    return {name: from_plain(Coding, own) for name, own in json.loads(frame.attrs.get(_CODINGS, "[]"))}
 
 
 def noting_decimal_marks(frame: pd.DataFrame, marks: Mapping[str, DecimalMark]) -> pd.DataFrame:
@@ -35,6 +58,7 @@ class RawTable(NamedCells):
     decimal_marks: Mapping[Name, DecimalMark] = field(default_factory=dict)
     identifiers: Mapping[Name, Column] = field(default_factory=dict)
     """Columns that were known for identifiers before `stack` made their values repeat."""
+    codings: Mapping[Name, Coding] = field(default_factory=dict)
 
     @classmethod
     def of(cls, X: Any) -> Self:
@@ -45,7 +69,11 @@ class RawTable(NamedCells):
                 [int(name) if isinstance(name, Integral) else as_text(name) for name in X.columns]
             )
             marks = json.loads(X.attrs.get(_DECIMAL_MARKS, "{}"))
-            return cls(names, [_vector(column) for column in series], True, len(X), declared, marks)
+            codings = codings_of(X)
+            for name, column, is_declared in zip(names, series, declared, strict=True):
+                if is_declared and column.dtype.ordered:
+                    codings[name] = Coding(order=tuple(map(spell, column.dtype.categories)))
+            return cls(names, list(map(_vector, series)), True, len(X), declared, marks, codings=codings)
         if hasattr(X, "to_pandas"):  # Arrow and Polars tables
             return cls.of(X.to_pandas())
         # Imported here, so that reading a file does not wait for them.

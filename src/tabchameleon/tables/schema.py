@@ -8,11 +8,11 @@ import pandas as pd
 
 from tabchameleon.errors import InputError
 from tabchameleon.stored.operators.encoder import Encoder
-from tabchameleon.stored.table import RawTable, noting_decimal_marks
+from tabchameleon.stored.table import Coding, RawTable, noting_codings, noting_decimal_marks
 from tabchameleon.tables.columns import OWN_NUMBER, OWN_TEXT, Column, describe
 from tabchameleon.tables.names import quoted
 
-__all__ = ["MAX_COLUMNS", "RawTable", "Schema", "noting_decimal_marks", "stack"]
+__all__ = ["MAX_COLUMNS", "Coding", "RawTable", "Schema", "noting_codings", "noting_decimal_marks", "stack"]
 
 MAX_COLUMNS = 2000
 

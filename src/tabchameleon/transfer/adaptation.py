@@ -17,6 +17,7 @@ from tabchameleon.tables.schema import RawTable, stack
 from tabchameleon.transfer import column_map, constants, targets
 from tabchameleon.transfer.alignment import Instructions, align
 from tabchameleon.transfer.column_map import Pairing
+from tabchameleon.transfer.doubts import map_warnings, with_doubts
 from tabchameleon.transfer.experts.panel import Panel, Transferred
 from tabchameleon.transfer.fitted import Findings, Fitted
 from tabchameleon.transfer.folds import Folds, group_numbers
@@ -66,7 +67,7 @@ def adapt(
     prepared, rng = prepare(request, task, sources), generator(random_state)
     site, summary, fitted = prepared.site, prepared.summary, constants.fitted(settings.without)
     panel, transferred = Panel(site, summary, settings), Transferred({}, 0.0, 0.0)
-    pairings = [Pairing(column.name) for column in site.schema.columns]
+    pairings = column_map.with_rules([Pairing(c.name) for c in site.schema.columns], prepared.mapped.rules)
     notes, warnings = site.schema.notes() + prepared.mapped.notes, list(prepared.warnings)
     source_classes: list[str | None] = [None] * len(site.classes)
     if sources and site.columns:
@@ -77,11 +78,14 @@ def adapt(
         pairings = column_map.pairings(
             site.schema, sources, alignment, prepared.instructions, settings.match.reported
         )
+        pairings = with_doubts(
+            column_map.with_rules(pairings, prepared.mapped.rules), summary, sources, alignment.labels.classes
+        )
         source_classes = [
             [*sources.links.classes, None][k] for k in alignment.labels.classes[: len(site.classes)]
         ]
         notes += alignment.labels.notes
-        warnings += column_map.name_warnings(sources, alignment, pairings)
+        warnings += map_warnings(sources, summary, pairings)
         warnings += alignment.labels.doubts if transferred.learners else []
 
     shares = class_shares(request.prevalence, site.classes)
@@ -108,7 +112,7 @@ def adapt(
         seed,
         prepared.classes,
         source_classes,
-        column_map.with_rules(pairings, prepared.mapped.rules),
+        pairings,
         outcome.gain,
         notes + warnings,
     )
@@ -167,7 +171,7 @@ def prepare(request: Request, task: Task, sources: Sources | None) -> Prepared:
             warnings += _one_value_only(labels)
             labels, label_map = _without_labels(labels, label_map, sources)
     site = Site.of(table, schema, labels)
-    summary = Summary.of(site, Glossary.of(site, request.descriptions), imagined)
+    summary = Summary.of(site, Glossary.of(site, request.descriptions, codings=table.codings), imagined)
     positions = {j: matches[name] for j, name in enumerate(summary.names) if name in matches}
     classes = np.zeros(0) if labels.classes is None else labels.classes
     return Prepared(

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from tabchameleon.records import Array
+from tabchameleon.tables.names import Name
 from tabchameleon.transfer.constants import Constants
 from tabchameleon.transfer.links import Links
 from tabchameleon.transfer.matching.comparison import Comparison, Imposed
@@ -30,6 +31,9 @@ class Instructions:
     conversions: Mapping[int, Conversion] = field(default_factory=dict)
     """Into the values of the source that names the match. `as_is` if the user has converted them already."""
     labels: Mapping[str, str] = field(default_factory=dict)
+    effects: Mapping[Name, int] = field(default_factory=dict)
+    """By a column's name: 1 if its larger `positions` are expected to raise the positive class or the number,
+    and -1 if they are expected to lower it."""
 
 
 @dataclass(frozen=True)

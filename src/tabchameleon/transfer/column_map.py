@@ -7,18 +7,16 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from tabchameleon.records import Array
-from tabchameleon.tables.names import Name, listed, quoted
+from tabchameleon.tables import codes
+from tabchameleon.tables.names import Name
 from tabchameleon.tables.schema import Schema
 from tabchameleon.transfer import constants
 from tabchameleon.transfer.alignment import Alignment, Instructions
 from tabchameleon.transfer.matching.comparison import Comparison
 from tabchameleon.transfer.matching.conversions import Conversion, infer_conversion
-from tabchameleon.transfer.matching.names import plain_names
 from tabchameleon.transfer.matching.pair_model import PairPosterior
 from tabchameleon.transfer.settings import TransferSettings
 from tabchameleon.transfer.sources import Origin, Sources
-from tabchameleon.transfer.summary import ColumnSummary
-from tabchameleon.transfer.user_map import codes
 from tabchameleon.transfer.user_map.rules import Rule, provenance
 
 LEAST_RUNNER_UP = 0.005
@@ -50,13 +48,17 @@ class Pairing:
     confirmed: bool = False  # whether `given` is an inferred one that was passed back
     missing: tuple[str, ...] = ()
     ignored: bool = False
+    unit: str = ""  # as the map states it
+    effect: str = ""  # that the map expects
+    doubts: tuple[str, ...] = ()
+    """Why a person should check its conversion or its values, each as a clause."""
 
     @property
     def conversion_text(self) -> str:
         """As a map says it."""
         if self.given or not self.conversion.codes:
             return self.given or str(self.conversion)
-        return f"recoded: {codes.write_pairs(self.conversion.codes)}"
+        return f"{self.conversion.prefix}: {codes.write_pairs(self.conversion.codes)}"
 
     def row(self) -> dict[str, object]:
         telling = sorted(self.evidence.items(), key=lambda item: -abs(item[1]))
@@ -74,6 +76,9 @@ class Pairing:
             "inferred": ""
             if self.match is None or (self.given and not self.confirmed)
             else provenance(self.conversion_text, self.match),
+            "unit": self.unit,
+            "effect": self.effect,
+            "doubt": "; ".join(self.doubts),
         }
 
 
@@ -144,41 +149,6 @@ def _evidence(alignment: Alignment, j: int, origins: list[Origin]) -> dict[str, 
 
 def _told(posterior: PairPosterior, pair: int) -> dict[str, float]:
     return {KINDS[kind]: float(part[pair]) for kind, part in posterior.evidence.items() if kind in KINDS}
-
-
-def name_warnings(sources: Sources, alignment: Alignment, rows: list[Pairing]) -> list[str]:
-    """A sentence for each column whose values fit badly with those of its match or its namesake."""
-    known = sources.plain_positions
-    row_of, notes = {row.column: row for row in rows}, []
-    for ours, plain in zip(alignment.summary.columns, plain_names(alignment.summary.names), strict=True):
-        row = row_of[ours.column.name]
-        if row.conversion.kind == "unknown":
-            notes.append(
-                f"Column {quoted(row.column)} was matched to {quoted(row.match)}, but their values could "
-                "not be paired. Give its conversion in the map."
-            )
-        elif plain and plain in known and row.decided_by != "user" and not row.conversion.codes:
-            name, origins = sources.links.names[known[plain]], sources.origins[known[plain]]
-            if all(_disjoint(ours, sources.summary_of(origin)) for origin in origins):
-                outcome = "was not matched to it"
-                if row.match == name:
-                    outcome = f"was matched to it ({str(row.conversion) or 'as it is'})"
-                notes.append(
-                    f"Column {quoted(row.column)} has a name of the source column {quoted(name)}, but "
-                    f"their values do not overlap. It {outcome}; check the units or the coding."
-                )
-    if guessed := [row.column for row in rows if row.conversion.guessed]:
-        notes.append(
-            f"The codes of {listed(guessed)} were paired with the sources' by a guess, from a part of their "
-            "words or from how they behave. Check their conversions in the map."
-        )
-    return notes
-
-
-def _disjoint(ours: ColumnSummary, theirs: ColumnSummary) -> bool:
-    if ours.column.worded or theirs.column.worded:
-        return {word.casefold() for word in ours.words}.isdisjoint(word.casefold() for word in theirs.words)
-    return bool(ours.values[0] > theirs.values[-1] or ours.values[-1] < theirs.values[0])
 
 
 def source_pairings(sources: Sources, position: int, settings: TransferSettings) -> list[Pairing]:

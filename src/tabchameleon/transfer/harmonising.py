@@ -34,8 +34,8 @@ def harmonise(fitted: Fitted, table: RawTable, estimator: str) -> pd.DataFrame:
         if pairing.match is None:
             continue
         ours, conversion = fitted.scorer.encoder.columns[position], pairing.conversion
-        theirs = sources.summary_of(sources.origins[sources.positions[str(pairing.match)]][0])
-        if conversion.kind in ("ranks", "unknown"):
+        theirs = sources.summary_of(sources.reference(pairing.match))
+        if conversion.kind in ("ranks", "reversed", "unknown"):
             vector = _by_rank(cells[position], summaries[ours.name], theirs, conversion, pairing)
         else:
             vector = _converted(cells[position], ours, theirs.column, pairing.conversion)
@@ -68,11 +68,21 @@ def _converted(cells: Array, ours: Column, theirs: Column, conversion: Conversio
             if formula
             else conversion.scale * numbers + conversion.shift
         )
+    if conversion.guessed:
+        warnings.warn(
+            f"Column {quoted(ours.name)} has codes whose partners are a guess, so they are not converted: "
+            f"{listed(conversion.guessed, 3)}. Pair them in the map.",
+            stacklevel=4,
+        )
+        pairs = tuple(pair for pair in pairs if pair[0] not in conversion.guessed)
+        if not theirs.worded:  # among numbers, no word of the site's can stay
+            pairs += tuple((code, "") for code in conversion.guessed)
     # A code without a counterpart must not pass for one of the prior's that is spelled alike.
     unpaired = find_codes(cells, [code for code, _ in pairs], ours) < 0
     unpaired &= ~np.isnan(theirs.encode(cells)[0])
     _warn_of_lost(sorted({spell(cell) for cell in pd.unique(cells[unpaired & ~pd.isna(cells)])} - {""}), ours)
-    return recoded(np.where(unpaired, np.nan, cells.astype(object)), pairs, ours)
+    cells = np.where(unpaired, np.nan, cells.astype(object))
+    return recoded(cells, pairs, ours) if pairs else cells
 
 
 def _by_rank(
@@ -90,6 +100,7 @@ def _by_rank(
     )
     values = ours.column.encode(cells)[0]
     shares = np.interp(values, ours.values, ours.ranks.mean(axis=1))
+    shares = 1 - shares if conversion.kind == "reversed" else shares
     if not theirs.discrete:
         return np.asarray(np.interp(shares, theirs.ranks.mean(axis=1), theirs.values))
     order = np.argsort(theirs.ranks[:, 1])

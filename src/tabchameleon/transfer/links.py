@@ -15,7 +15,14 @@ from tabchameleon.tables.columns import Name
 from tabchameleon.tables.names import quoted
 from tabchameleon.transfer import constants
 from tabchameleon.transfer.matching.comparison import Comparison
-from tabchameleon.transfer.matching.labels import effect_affinity, pair_labels, rarity_affinity
+from tabchameleon.transfer.matching.labels import (
+    LabelPairing,
+    SourceLabels,
+    by_majority,
+    effect_affinity,
+    pair_labels,
+    rarity_affinity,
+)
 from tabchameleon.transfer.matching.pair_model import PairPosterior
 from tabchameleon.transfer.part import Part
 from tabchameleon.transfer.settings import TransferSettings
@@ -33,18 +40,26 @@ class Links:
     @classmethod
     def between(cls, parts: list[Part], settings: TransferSettings) -> Self:
         """Each part is linked to those before it, so the first to have a column names it."""
-        links = cls()
+        links, paired = cls(), list[SourceLabels]()
         for position, part in enumerate(parts):
             fitted = constants.fitted(settings.without)
             comparisons = [Comparison.of(part.summary, earlier, settings) for earlier in parts[:position]]
             first = [comparison.first_pass(fitted) for comparison in comparisons]
-            classes = links._add_classes(part, comparisons, first, settings)
+            paired.append(links._add_classes(part, comparisons, first, settings))
+            classes = links.class_positions[-1]
             probabilities = np.zeros((len(part.summary.columns), len(links.names)))
             for earlier, (comparison, posterior) in enumerate(zip(comparisons, first, strict=True)):
                 second = comparison.second_pass(posterior, links.classes_of(earlier, classes), fitted)
                 shared = links.columns[earlier]
                 probabilities[:, shared] = np.maximum(probabilities[:, shared], second.matrix)
             links._add_columns(part, probabilities, parts[:position], settings.match.linked)
+        pairings = [source.pairing for source in paired]
+        if len(links.classes) == 2 and all(len(part.classes) == 2 for part in parts):
+            pairings = by_majority(paired, links.classes, settings.labels)
+            links.class_positions[:] = [pairing.classes for pairing in pairings]
+        for part, pairing in zip(parts, pairings, strict=True):
+            links.notes.extend(f"{part.name}: {note}".replace("the prior's ", "") for note in pairing.notes)
+            links.doubts.extend(f"{part.name}: {doubt}" for doubt in pairing.doubts)
         return links
 
     def classes_of(self, part: int, shared: Array) -> Array:
@@ -79,25 +94,20 @@ class Links:
         comparisons: list[Comparison],
         first: list[PairPosterior],
         settings: TransferSettings,
-    ) -> Array:
+    ) -> SourceLabels:
         labels = [part.declared_classes.get(label, label) for label in part.classes]
-        positions = np.full(len(labels), -1)
+        affinity, pairing = np.zeros(0), LabelPairing(np.full(len(labels), -1), [], [], 0.0)
+        known = self.classes or labels
+        declared = {name: name for name in part.declared_classes.values() if name in known and name in labels}
         if self.classes and labels:
             affinity = self.affinity(part.class_shares, comparisons, first, settings)
-            declared = {
-                name: name
-                for name in part.declared_classes.values()
-                if name in self.classes and name in labels
-            }
-            pairing = pair_labels(labels, self.classes, affinity, declared, settings.labels)
-            positions = pairing.classes.copy()
-            self.notes.extend(f"{part.name}: {note}".replace("the prior's ", "") for note in pairing.notes)
-            self.doubts.extend(f"{part.name}: {doubt}" for doubt in pairing.doubts)
+            pairing = pair_labels(labels, self.classes, affinity, declared, settings.labels, firm=False)
+        positions = pairing.classes.copy()
         for index in np.flatnonzero(positions < 0):
             positions[index] = len(self.classes)
             self.classes.append(_unused(labels[index], self.classes, part))
         self.class_positions.append(positions)
-        return positions
+        return SourceLabels(labels, affinity, declared, pairing)
 
     def _add_columns(self, part: Part, probabilities: Array, earlier: list[Part], threshold: float) -> None:
         names = [part.declared.get(name) or name for name in part.summary.names]

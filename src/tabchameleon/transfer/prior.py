@@ -213,7 +213,7 @@ class _Source:
     def part(
         self, site: Site, mapped: Mapped, summary_only: bool, settings: TransferSettings, random_state: Any
     ) -> Part:
-        glossary = Glossary.of(site, self.descriptions, mapped.matches)
+        glossary = Glossary.of(site, self.descriptions, mapped.matches, mapped.table.codings)
         # A generator of its own, so that a source's part is the same whichever others are learned with it.
         part = Part.learn(self.name, site, glossary, summary_only, settings.network, generator(random_state))
         return replace(

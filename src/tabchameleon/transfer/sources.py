@@ -9,7 +9,7 @@ import numpy as np
 
 from tabchameleon.errors import InputError
 from tabchameleon.records import Array
-from tabchameleon.tables.names import distinct, quoted
+from tabchameleon.tables.names import Name, distinct, quoted
 from tabchameleon.transfer.links import Links
 from tabchameleon.transfer.matching.names import plain_names
 from tabchameleon.transfer.part import Part
@@ -58,6 +58,10 @@ class Sources:
 
     def summary_of(self, origin: Origin) -> ColumnSummary:
         return self.parts[origin.part].summary.columns[origin.column]
+
+    def reference(self, name: Name) -> Origin:
+        """The source column whose units and codes the shared column of this name has."""
+        return self.origins[self.positions[str(name)]][0]
 
     @cached_property
     def positions(self) -> dict[str, int]:

@@ -4,7 +4,7 @@ This is all that the effects expert and the learned matcher need of a source.
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -13,9 +13,12 @@ from scipy.special import ndtr, ndtri
 
 from tabchameleon.records import Array
 from tabchameleon.stored.operators.numerics import interpolate
+from tabchameleon.tables import units
 from tabchameleon.tables.columns import FEW_VALUES, Column, Name, spell
 from tabchameleon.tables.names import find_names
+from tabchameleon.tables.schema import Coding
 from tabchameleon.transfer import words
+from tabchameleon.transfer.missing_codes import missing_codes
 from tabchameleon.transfer.site import Site
 
 MAX_LEVELS = 64
@@ -33,16 +36,23 @@ class Glossary:
 
     descriptions: dict[Name, str]
     aliases: dict[Name, tuple[str, ...]]
+    codings: Mapping[Name, Coding] = field(default_factory=dict)
 
     @classmethod
     def of(
-        cls, site: Site, descriptions: Mapping[Any, str], shared: Mapping[Name, Name | None] | None = None
+        cls,
+        site: Site,
+        descriptions: Mapping[Any, str],
+        shared: Mapping[Name, Name | None] | None = None,
+        codings: Mapping[Name, Coding] | None = None,
     ) -> Self:
         """A dictionary may describe more columns than the table has. `shared` gives some a second name."""
         given = {str(name): text for name, text in descriptions.items() if isinstance(text, str)}
         found = find_names([column.name for column in site.columns], list(given))
         aliases = {name: (str(other),) for name, other in (shared or {}).items() if other not in (None, name)}
-        return cls({name: given[str(spelled)] for name, spelled in found.items()}, dict(aliases))
+        return cls(
+            {name: given[str(spelled)] for name, spelled in found.items()}, dict(aliases), codings or {}
+        )
 
 
 @dataclass(frozen=True)
@@ -58,6 +68,8 @@ class ColumnSummary:
     rows: int  # that have a value
     distinct: int
     missing: float  # share of all rows
+    coding: Coding = Coding()  # noqa: RUF009 (it is frozen)
+    odd: tuple[tuple[float, int], ...] = ()  # numbers that may stand for missing, each with its rows
 
     @property
     def discrete(self) -> bool:
@@ -68,6 +80,37 @@ class ColumnSummary:
     def words(self) -> list[str]:
         """Each bin's value as the table spells it."""
         return [self.word(value) for value in self.values.tolist()]
+
+    @cached_property
+    def texts(self) -> list[str]:
+        """Each bin's value label, or else its word."""
+        labels = dict(self.coding.labels)
+        return [labels.get(word, word) for word in self.words]
+
+    @cached_property
+    def meanings(self) -> list[str]:
+        """The `texts` in words that any table would use for them."""
+        return words.meanings(self.texts, str(self.column.name))
+
+    @cached_property
+    def has_words(self) -> bool:
+        """Whether every category is a word, or has one as its label."""
+        return self.column.worded or (
+            bool(self.coding.labels) and {*self.words} <= {*dict(self.coding.labels)}
+        )
+
+    @cached_property
+    def unit(self) -> str:
+        """As the map, the cells, the name or the description states it. Empty if none does."""
+        if self.coding.unit is not None or self.column.worded or self.column.flag:
+            return self.coding.unit or ""
+        return units.unit_in_name(str(self.column.name)) or units.unit_in_description(self.description)
+
+    @cached_property
+    def quantity(self) -> units.Quantity | None:
+        """What its name, or else its description, says that it measures."""
+        texts = (str(self.column.name), *self.aliases, self.description)
+        return next(filter(None, map(units.quantity_named, texts)), None)
 
     def word(self, value: float) -> str:
         return self._levels.get(value) or spell(value)
@@ -81,7 +124,10 @@ class ColumnSummary:
         """[bins]: where each lies on a scale. None if the categories have no order."""
         if not self.column.worded:
             return self.values
-        found = words.positions(self.words)
+        declared = {word: float(place) for place, word in enumerate(self.coding.order, 1)}
+        found = (
+            [declared[w] for w in self.words] if {*self.words} <= {*declared} else words.positions(self.words)
+        )
         return None if found is None else np.array(found)
 
     @cached_property
@@ -219,8 +265,18 @@ def _summarise(
     if len(labelled):
         np.add.at(moments, bins[labelled], (latent[labelled] - latent[labelled].mean(axis=0)) / len(labelled))
     effects = moments / shares[:, None]
-    return ColumnSummary(
+    summary = ColumnSummary(
         column, *texts, values, shares, effects, int(seen.sum()), len(distinct), 1 - float(seen.mean())
+    )
+    odd = np.searchsorted(distinct, [] if column.worded else missing_codes(vector))
+    odd = odd[with_label[odd] >= least_labelled]
+    coding = glossary.codings.get(column.name, Coding())
+    if coding.labels or coding.order:  # a category that is too rare for a bin is not named either
+        named = set(summary.words)
+        labels = tuple(pair for pair in coding.labels if pair[0] in named)
+        coding = replace(coding, labels=labels, order=tuple(filter(named.__contains__, coding.order)))
+    return replace(
+        summary, coding=coding, odd=tuple(zip(distinct[odd].tolist(), counts[odd].tolist(), strict=True))
     )
 
 

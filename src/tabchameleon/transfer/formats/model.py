@@ -28,6 +28,8 @@ from tabchameleon.transfer.statement import Estimate, Performance
 from tabchameleon.transfer.targets import ClassTarget, NumericTarget
 from tabchameleon.version import __version__
 
+EARLIER_GUESS = "an earlier release guessed its conversion"
+
 
 def write_model(fitted: Fitted, performance: Performance) -> Record:
     findings, gain = fitted.findings, fitted.findings.gain
@@ -113,6 +115,7 @@ def _write_pairing(pairing: Pairing) -> Json:
             "shift": conversion.shift,
             "codes": conversion.codes,
             "text": conversion.text,
+            "guessed": conversion.guessed,
         },
         "decided_by": pairing.decided_by,
         "evidence": list(pairing.evidence.items()),
@@ -121,6 +124,9 @@ def _write_pairing(pairing: Pairing) -> Json:
         "confirmed": pairing.confirmed,
         "missing": pairing.missing,
         "ignored": pairing.ignored,
+        "unit": pairing.unit,
+        "effect": pairing.effect,
+        "doubts": pairing.doubts,
     }
 
 
@@ -132,7 +138,9 @@ def _read_pairing(stored: Json) -> Pairing:
         match=stored["match"],
         confidence=stored["confidence"],
         runner_up=stored["runner_up"],
-        conversion=Conversion(how["kind"], how["scale"], how["shift"], codes, how["text"]),
+        conversion=Conversion(
+            how["kind"], how["scale"], how["shift"], codes, how["text"], tuple(how.get("guessed", ()))
+        ),
         decided_by=stored["decided_by"],
         evidence=dict(stored["evidence"]),
         sources=tuple(stored["sources"]),
@@ -140,6 +148,11 @@ def _read_pairing(stored: Json) -> Pairing:
         confirmed=stored.get("confirmed", False),
         missing=tuple(stored.get("missing", ())),
         ignored=stored.get("ignored", False),
+        unit=stored.get("unit", ""),
+        effect=stored.get("effect", ""),
+        doubts=tuple(
+            stored.get("doubts", [EARLIER_GUESS] * (how["kind"] != "as_is" and not stored.get("given")))
+        ),
     )
 
 

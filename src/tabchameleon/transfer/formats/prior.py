@@ -3,6 +3,7 @@
 from tabchameleon.stored.declared import from_plain, to_plain, unknown_kind
 from tabchameleon.stored.files import Json
 from tabchameleon.tables.columns import Column
+from tabchameleon.tables.schema import Coding
 from tabchameleon.transfer.links import Links
 from tabchameleon.transfer.networks.distributions import Distributions
 from tabchameleon.transfer.networks.network import Network, inputs_of
@@ -87,6 +88,8 @@ def write_summary(summary: ColumnSummary) -> Json:
         "rows": summary.rows,
         "distinct": summary.distinct,
         "missing": summary.missing,
+        "coding": {key: value for key, value in to_plain(summary.coding).items() if value not in (None, [])},
+        "odd": summary.odd,
     }
 
 
@@ -101,6 +104,8 @@ def read_summary(stored: Json) -> ColumnSummary:
         rows=stored["rows"],
         distinct=stored["distinct"],
         missing=stored["missing"],
+        coding=from_plain(Coding, stored.get("coding", {})),
+        odd=tuple((value, rows) for value, rows in stored.get("odd", ())),
     )
 
 

@@ -164,4 +164,4 @@ class Comparison:
             (a.word(key), b.word(value)) for key, value in zip(found.keys, found.values, strict=True)
         )
         same = all(x == y for x, y in codes)
-        return Conversion("as_is") if same else Conversion("recoded", codes=codes, guessed=True)
+        return Conversion("as_is") if same else Conversion("recoded", codes=codes)

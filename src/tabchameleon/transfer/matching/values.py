@@ -8,7 +8,7 @@ from scipy.spatial.distance import cdist
 
 from tabchameleon.records import Array
 from tabchameleon.transfer import words
-from tabchameleon.transfer.matching.categories import is_yes_or_no
+from tabchameleon.transfer.matching.categories import asked, is_yes_or_no
 from tabchameleon.transfer.matching.pairs import Features, Pairs
 from tabchameleon.transfer.summary import Summary
 
@@ -145,7 +145,7 @@ def _names_a_category(flags: Summary, worded: Summary) -> Array:
     )
     asking = [j for j, column in enumerate(flags.columns) if vocabulary and is_yes_or_no(column)]
     if asking:
-        alike = words.similarity([str(flags.names[j]) for j in asking], vocabulary)
+        alike = words.similarity([asked(flags.columns[j]) for j in asking], vocabulary)
         for j, row in zip(asking, alike, strict=True):
             found[j] = ((row[index] == 1) & (shares > 0)).any(axis=1)
     return found
@@ -157,10 +157,10 @@ def _vocabulary(summary: Summary) -> tuple[list[str], Array, Array]:
     index = np.zeros((len(summary.columns), COMPARED_LEVELS), np.int64)
     shares = np.zeros(index.shape)
     for j, column in enumerate(summary.columns):
-        if column.column.worded and not {words.plain(word) for word in column.words} <= words.ANSWERS.keys():
+        if column.has_words and not set(column.meanings) <= words.ANSWERS.keys():
             frequent = np.argsort(-column.shares, kind="stable")[:COMPARED_LEVELS]
             index[j, : len(frequent)] = [
-                position.setdefault(column.words[i], len(position)) for i in frequent
+                position.setdefault(column.meanings[i], len(position)) for i in frequent
             ]
             shares[j, : len(frequent)] = column.shares[frequent] / column.shares[frequent].sum()
     return list(position), index, shares

@@ -7,7 +7,6 @@ SURE = 0.9
 
 
 def is_doubtful(row: Mapping[str, object]) -> bool:
-    """Of a row of `alignment_`. A sure match may still have a guessed unit or a guessed recoding."""
+    """Of a row of `alignment_`: its match is unsure, or its conversion or its values are in doubt."""
     unsure = isinstance(row["confidence"], float) and row["confidence"] < SURE
-    guessed = row["conversion"] and row["inferred"] and row["decided_by"] != "user"
-    return bool(unsure or guessed or row["conversion"] in ("ranks", "unknown"))
+    return bool(unsure or row["doubt"])

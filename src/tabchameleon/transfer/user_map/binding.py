@@ -290,7 +290,9 @@ class _Binder:
             if declared[name] and vectors[position].dtype.kind == "f":
                 vectors[position] = vectors[position].astype(object)
         flags, marks = [declared[name] for name in mapped.names], self.table.decimal_marks
-        return RawTable(mapped.names, vectors, True, mapped.rows, flags, marks, identifiers)
+        return RawTable(
+            mapped.names, vectors, True, mapped.rows, flags, marks, identifiers, self.table.codings
+        )
 
 
 def _absent(codes: Iterable[str], cells: Array, column: Column) -> list[str]:

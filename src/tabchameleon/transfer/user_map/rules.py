@@ -13,9 +13,9 @@ import pandas as pd
 from tabchameleon.errors import InputError, suggest
 from tabchameleon.stored.operators.codes import Pairs
 from tabchameleon.stored.operators.formulas import Formula
+from tabchameleon.tables import codes
 from tabchameleon.tables.columns import spell, truth
 from tabchameleon.tables.names import Name, as_text, folded, quoted, tidy
-from tabchameleon.transfer.user_map import codes
 
 FIELDS = ("column", "match", "conversion", "missing", "ignore")
 LABELS = "(labels)"

@@ -144,9 +144,9 @@ def _matches(model: Any, prior: "Prior", rows: pd.DataFrame) -> list[Match]:
         return harmonised()[match]
 
     origins, matches = prior.origins, []
-    for row in model.alignment_.dropna(subset="match").itertuples():
+    for row in (row for row in model.fitted_.findings.pairings if row.match is not None):
         source, column = origins[row.match][0]
-        values, by_rank = partial(converted, row.match), row.conversion == "ranks"
+        values, by_rank = partial(converted, row.match), row.conversion.kind in ("ranks", "reversed")
         matches.append(Match(str(row.column), source, str(column), row.confidence, values, by_rank))
     return matches
 

@@ -1,0 +1,148 @@
+"""What a person should check in a column map: guessed conversions, odd values, and labels that contradict.
+
+A doubt is a clause about one column. It stands in the map's field `doubt`, and in a warning.
+"""
+
+from collections import defaultdict
+from dataclasses import replace
+
+import numpy as np
+
+from tabchameleon.records import Array
+from tabchameleon.tables.columns import spell
+from tabchameleon.tables.names import listed, quoted
+from tabchameleon.transfer.column_map import Pairing
+from tabchameleon.transfer.matching.conversions import carry
+from tabchameleon.transfer.matching.names import plain_names
+from tabchameleon.transfer.sources import Sources
+from tabchameleon.transfer.summary import ColumnSummary, Summary
+
+CLEAR = 2.5
+"""Standard errors by which an effect must differ from 0, at the site and at the source, to contradict."""
+LEAST_EFFECT = 0.1
+"""A weaker correlation with the target changes its sign between sites for many reasons."""
+MIRRORED = 0.3
+"""Of the rows. If so many would have to move for two scales to agree, but not once one is turned, it is."""
+STRAY_SHARE, STRAY_ROWS = 0.03, 4
+"""The least that make a cluster of values in another unit."""
+OPPOSITE = "the labels say that it acts in the opposite direction to its match, so it may be reversed"
+
+
+def with_doubts(rows: list[Pairing], summary: Summary, sources: Sources, classes: Array) -> list[Pairing]:
+    """`classes` gives the prior's class for each of the table's outputs, or -1."""
+    summaries = {ours.column.name: ours for ours in summary.columns}
+    checked = []
+    for row in rows:
+        doubts = []
+        if (ours := summaries.get(row.column)) and not row.confirmed:
+            if row.match is not None and not row.given:
+                origin = sources.reference(row.match)
+                theirs, labelled = sources.summary_of(origin), sources.parts[origin.part].summary.labelled
+                outputs = sources.links.classes_of(origin.part, classes)
+                if theirs is not ours:
+                    doubts = [row.conversion.doubt, _misfit(ours, theirs, row)]
+                    doubts.append(
+                        OPPOSITE * _contradicts(ours, theirs, row, outputs, summary.labelled, labelled)
+                    )
+            doubts.append(_odd_values(ours))
+        checked.append(replace(row, doubts=tuple(filter(None, doubts))))
+    return checked
+
+
+def map_warnings(sources: Sources, summary: Summary, rows: list[Pairing]) -> list[str]:
+    """One sentence for each kind of doubt, which names its columns."""
+    columns = defaultdict(list)
+    for row in rows:
+        for doubt in row.doubts:
+            columns[doubt].append(row.column)
+    warnings = [
+        f"Check {'column' if len(names) == 1 else 'each of the columns'} {listed(names)} in the map: {doubt}."
+        for doubt, names in columns.items()
+    ]
+    return warnings + _unmatched_namesakes(sources, summary, rows)
+
+
+def _odd_values(ours: ColumnSummary) -> str:
+    found = [f"{spell(value)} ({rows:,} {'row' if rows == 1 else 'rows'})" for value, rows in ours.odd]
+    return f"{', '.join(found)} may stand for missing" if found else ""
+
+
+def _misfit(ours: ColumnSummary, theirs: ColumnSummary, row: Pairing) -> str:
+    """Why numbers that were converted without a doubt still do not look like their match's."""
+    conversion = row.conversion
+    if conversion.kind not in ("as_is", "rescaled") or ours.column.worded or theirs.column.worded:
+        return ""
+    values = conversion.scale * ours.values + conversion.shift
+    if ours.discrete and theirs.discrete:
+        return "its values are the mirror image of its match's, so it may be reversed" * _is_mirrored(
+            ours, theirs
+        )
+    low, high = theirs.values[[0, -1]]
+    if not ours.odd and _has_second_cluster(values, ours, theirs):
+        return "some of its values lie far from the rest, as if they were in another unit"
+    if not ours.unit and (values[0] > high or values[-1] < low):
+        return "its values and its match's do not overlap"
+    return ""
+
+
+def _has_second_cluster(values: Array, ours: ColumnSummary, theirs: ColumnSummary) -> bool:
+    """Whether some bins lie beyond the source's values, across a gap that no tail would leave."""
+    shares, least = ours.shares, max(STRAY_SHARE, STRAY_ROWS / max(ours.rows, 1))
+    inside = (values >= theirs.values[0]) & (values <= theirs.values[-1])
+    if len(values) < 6 or shares[inside].sum() < least or values[0] <= 0:
+        return False
+    # One bin may straddle the gap, so it is measured across two steps. Units differ by a factor.
+    steps = np.log(values)
+    gaps, below = steps[2:] - steps[:-2], (shares.cumsum() - shares / 2)[1:-1]
+    beside = np.r_[0, 0, gaps[:-2]] + np.r_[gaps[2:], 0, 0]
+    is_gap = (gaps > 2 * beside) & (gaps > np.log(2)) & ~(inside[2:] & inside[:-2])
+    return bool((is_gap & (below > least) & (below < 1 - least)).any())
+
+
+def _is_mirrored(ours: ColumnSummary, theirs: ColumnSummary) -> bool:
+    if len(ours.values) < 3 or not np.array_equal(ours.values, theirs.values) or ours.rows < 50:
+        return False
+    as_is, turned = (np.abs(shares - theirs.shares).sum() / 2 for shares in (ours.shares, ours.shares[::-1]))
+    return bool(as_is > MIRRORED and turned < as_is / 2)
+
+
+def _contradicts(
+    ours: ColumnSummary,
+    theirs: ColumnSummary,
+    row: Pairing,
+    outputs: Array,
+    labelled: int,
+    theirs_labelled: int,
+) -> bool:
+    """Whether the column clearly bears on the target one way at the site, and the other way at the source."""
+    carried = carry(ours, theirs, row.conversion) if labelled and ours.scores.any() else None
+    if carried is None or (outputs < 0).any() or not theirs.effects.size:
+        return False
+    expected = (ours.shares * ours.scores) @ carried @ theirs.effects[:, outputs]
+    # A class's latent target has a variance of about 1.6 or more, and a number's has 1.
+    spread = 1.0 if len(outputs) == 1 else 1.3
+    clear = [
+        np.abs(slopes) > max(LEAST_EFFECT, CLEAR * spread / np.sqrt(rows * (1 - column.missing) + 1e-9))
+        for slopes, rows, column in ((ours.slopes, labelled, ours), (expected, theirs_labelled, theirs))
+    ]
+    return bool((clear[0] & clear[1]).any() and (ours.slopes * expected)[clear[0] & clear[1]].max() < 0)
+
+
+def _unmatched_namesakes(sources: Sources, summary: Summary, rows: list[Pairing]) -> list[str]:
+    known, row_of, warnings = sources.plain_positions, {row.column: row for row in rows}, []
+    for ours, plain in zip(summary.columns, plain_names(summary.names), strict=True):
+        row = row_of[ours.column.name]
+        if plain and plain in known and row.decided_by != "user":
+            name, origins = sources.links.names[known[plain]], sources.origins[known[plain]]
+            if row.match != name and all(_disjoint(ours, sources.summary_of(origin)) for origin in origins):
+                warnings.append(
+                    f"Column {quoted(row.column)} has a name of the source column {quoted(name)}, but their "
+                    "values do not overlap. It was not matched to it; check the units or the coding."
+                )
+    return warnings
+
+
+def _disjoint(ours: ColumnSummary, theirs: ColumnSummary) -> bool:
+    if ours.column.worded or theirs.column.worded:
+        return set(ours.meanings).isdisjoint(theirs.meanings)
+    return bool(ours.values[0] > theirs.values[-1] or ours.values[-1] < theirs.values[0])
