@@ -9,6 +9,7 @@ from rich.cells import cell_len
 from safetensors import SafetensorError, safe_open
 
 from tabchameleon.cli.column_map import map_lines
+from tabchameleon.cli.rounds import rows_held
 from tabchameleon.errors import InputError
 from tabchameleon.records import DamagedRecordError, Record
 from tabchameleon.stored.exporting import what_it_reveals
@@ -94,7 +95,7 @@ def _model(path: Path, version: int) -> list[str]:
     if findings.sources:
         origin = f"Its prior has the sources {listed([part.name for part in findings.sources.parts])}."
     lines = [f"A model of format {version}, for {_target(findings.classes.tolist())}. {origin}"]
-    lines.append(f"It holds the values of {fitted.scorer.rows_held:,} labelled rows.")
+    lines.append(f"It holds the values of {rows_held(fitted):,} labelled rows.")
     lines += (
         [f"Warning: {warning}" for warning in findings.sources.privacy_warnings] if findings.sources else []
     )

@@ -29,13 +29,22 @@ def predict(
         typer.Option(metavar="COL", help="A column to copy as it is, such as an id; repeat it for more."),
     ] = None,
     threshold: ThresholdOption = None,
+    explain: Annotated[
+        int,
+        typer.Option(
+            metavar="N",
+            min=0,
+            show_default=False,
+            help="Add each row's N largest reasons: the columns that moved its prediction most.",
+        ),
+    ] = 0,
     encoding: Encoding = None,
 ) -> None:
     """Predict each row's class with every class's probability, or its number with a 90% interval."""
     check_table_output(out, [model, rows])
     from tabchameleon.cli.predictions import Job, write_predictions
 
-    count = write_predictions(Job(model, rows, not no_header, encoding, keep or [], threshold), out)
+    count = write_predictions(Job(model, rows, not no_header, encoding, keep or [], threshold, explain), out)
     if not is_standard_output(out):
         tell(f"Wrote {out}. Rows predicted: {count:,}.")
     if not count:

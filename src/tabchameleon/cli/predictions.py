@@ -7,19 +7,24 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
 from threadpoolctl import threadpool_limits
 
 from tabchameleon.cli.common import is_standard_output, tell
 from tabchameleon.cli.output import kept_first, writing
 from tabchameleon.cli.threshold import threshold_for
+from tabchameleon.records import Array
 from tabchameleon.stored.answers import answers, headings
 from tabchameleon.stored.loading import load_scorer
 from tabchameleon.stored.operators.output import Numbers
+from tabchameleon.stored.reasons import reasons, typical_row
+from tabchameleon.stored.scorer import Scorer
 from tabchameleon.stored.table import RawTable
 from tabchameleon.tables.reading.rows import read_rows
 
@@ -35,13 +40,17 @@ class Job:
     encoding: str | None
     keep: list[str]
     threshold: str | None
+    explain: int = 0
 
 
 def write_predictions(job: Job, out: Path) -> int:
     """Returns the number of rows."""
     scorer, drift = load_scorer(job.model)
     output, width = scorer.output, len(scorer.columns)
-    threshold, own = threshold_for(job.threshold, output), headings(output)
+    threshold, own = threshold_for(job.threshold, scorer), headings(output)
+    scorer = replace(scorer, positive=threshold.positive) if threshold else scorer
+    typical, most = typical_row(scorer, drift.bins), min(job.explain, len(scorer.encoder.used))
+    own += [heading for k in range(1, most + 1) for heading in (f"reason_{k}", f"reason_{k}_size")]
     if isinstance(output, Numbers) and not output.has_units:
         tell("The model had no labels, so its predictions only order the rows. They have no unit.")
     chunks = read_rows(job.rows, scorer.columns, job.header, keep=job.keep, encoding=job.encoding)
@@ -50,9 +59,11 @@ def write_predictions(job: Job, out: Path) -> int:
     with writing(out, kept_first(list(first.columns[width:]), own)) as writer, _spinner(out) as show:
 
         def predicted(rows: pd.DataFrame) -> tuple[int, Any]:
-            scores = scorer.scores(RawTable.of(rows.iloc[:, :width]), drift=drift)
+            table = RawTable.of(rows.iloc[:, :width])
+            found = answers(output, scorer.scores(table, drift=drift), threshold)
+            found += _largest_reasons(scorer, typical, table, most) if most else []
             kept = [cells for _, cells in rows.iloc[:, width:].items()]
-            return len(rows), writer.prepare([*kept, *answers(output, scores, threshold)])
+            return len(rows), writer.prepare([*kept, *found])
 
         for rows, chunk in _in_order(predicted, itertools.chain([first], chunks), CELLS_AT_ONCE // len(own)):
             writer.write(chunk)
@@ -61,6 +72,21 @@ def write_predictions(job: Job, out: Path) -> int:
     for warning in drift.warnings():
         tell(f"Warning: {warning}")
     return count
+
+
+def _largest_reasons(scorer: Scorer, typical: Array, table: RawTable, most: int) -> list[pa.Array]:
+    """For each of the first `most`: the column's name, and its part."""
+    used = np.sort(scorer.encoder.used)
+    blocks = scorer.encoded(table, warn=False)
+    parts = np.vstack([reasons(scorer, typical, values)[:, 1 + used] for values in blocks])
+    names = pa.array([str(scorer.encoder.columns[position].name) for position in used])
+    found = []
+    for chosen in np.argsort(-np.abs(parts), axis=1, kind="stable")[:, :most].T:
+        found += [
+            pa.DictionaryArray.from_arrays(chosen, names),
+            pa.array(parts[np.arange(len(parts)), chosen]),
+        ]
+    return found
 
 
 @contextmanager

@@ -9,25 +9,26 @@ from tabchameleon.errors import InputError, quoted
 
 if TYPE_CHECKING:
     from tabchameleon.stored.answers import Threshold
-    from tabchameleon.stored.operators.output import Classes, Numbers
+    from tabchameleon.stored.scorer import Scorer
 
 ThresholdOption = Annotated[
     str | None,
     typer.Option(
         metavar="P",
-        help='Of two classes, predict one from this probability on: "sick -> 0.2". '
-        "0.2 alone is for the later in sorted order.",
+        help='Predict a class once its probability reaches P, as in "sick -> 0.2". '
+        "A number alone is for the positive class.",
     ),
 ]
 
 
-def threshold_for(text: str | None, output: "Classes | Numbers") -> "Threshold | None":
+def threshold_for(text: str | None, scorer: "Scorer") -> "Threshold | None":
     if text is None:
         return None
     from tabchameleon.stored.answers import Threshold
     from tabchameleon.stored.operators.output import Classes
     from tabchameleon.tables.columns import find_label, spell_label
 
+    output = scorer.output
     classes = list(map(spell_label, output.values.tolist())) if isinstance(output, Classes) else []
     if len(classes) != 2:
         has = f"has {len(classes)}" if classes else "predicts a number"
@@ -40,5 +41,6 @@ def threshold_for(text: str | None, output: "Classes | Numbers") -> "Threshold |
     if not 0 <= probability <= 1:
         raise InputError(f'--threshold is a probability such as 0.2 or "sick -> 0.2". It is {quoted(text)}.')
     return Threshold(
-        find_label(label.strip(), classes, "a class", "--threshold") if arrow else 1, probability
+        find_label(label.strip(), classes, "a class", "--threshold") if arrow else scorer.positive,
+        probability,
     )

@@ -5,7 +5,7 @@ import textwrap
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 OUTPUTS = ("index.html", "results.csv", "metrics.json", "curves.csv")
 MOST_DRAWS = 1000
+MOSTLY, PARTLY, FEW_SHARED = 0.5, 0.1, 10
+"""Two sources that share so much of their rows are refused, or warned of."""
 
 
 @plain_warnings()
@@ -78,6 +80,8 @@ def validate(
 
     tables = options.read_sources(sources, targets, not no_header, encoding, task, has_map=bool(maps))
     _refuse_copies(sources, tables)
+    if task == "auto":
+        task = _task_of(sources, tables)
     user_maps = read_maps(map_files, tables, encoding)
     label_maps = options.label_maps(labels, [table.target for table in tables])
     for index, (path, table, described) in enumerate(zip(sources, tables, dictionaries, strict=True)):
@@ -123,10 +127,41 @@ def validate(
     print(f"The report is {written}")
 
 
+def _task_of(sources: Sequence[Path], tables: Sequence["Table"]) -> Literal["classification", "regression"]:
+    """By the rule of `learn`."""
+    from tabchameleon.transfer.site import Labels
+    from tabchameleon.transfer.targets import natural_task
+
+    if any(natural_task(table.target) == "regression" for table in tables):
+        return "regression"
+    for path, table in zip(sources, tables, strict=True):
+        for doubt in Labels.of(table.target, len(table.target), "classification").doubts():
+            tell(f"Warning: {path}: {doubt}")
+    return "classification"
+
+
 def _refuse_copies(sources: Sequence[Path], tables: Sequence["Table"]) -> None:
-    for (path, table), (other_path, other) in itertools.combinations(zip(sources, tables, strict=True), 2):
-        if table.features.equals(other.features):
+    """Tables whose rows often repeat share rows by chance. Learning the prior checks those."""
+    import pandas as pd
+
+    from tabchameleon.tables.columns import spell
+
+    def keys(table: "Table") -> set[int]:
+        cells = table.features[sorted(table.features, key=str)].assign(**{"": table.target})
+        words = cells.select_dtypes(exclude="number").astype(object).map(spell, na_action="ignore")
+        numbers = cells.select_dtypes("number").astype(float)
+        return set(pd.util.hash_pandas_object(pd.concat([numbers, words], axis=1), index=False))
+
+    sites = zip(sources, tables, map(keys, tables), strict=True)
+    for (path, table, ours), (other_path, other, theirs) in itertools.combinations(sites, 2):
+        shared, is_same = len(ours & theirs), table.features.equals(other.features)
+        repeating = 1 - (len(ours) + len(theirs)) / (len(table.target) + len(other.target))
+        # Two samples share about four times as many of their rows as each repeats.
+        excess = shared / min(len(ours), len(theirs)) - 6 * repeating
+        if is_same or excess > MOSTLY:
             raise InputError(
-                f"{path} and {other_path} have the same rows, so each would be scored on what the prior "
-                "learned from. Give each site once."
+                f"{path} and {other_path} have the same rows ({shared:,} of them), so each would be scored "
+                "on what the prior learned from. Give each site once."
             )
+        if excess > PARTLY and shared >= FEW_SHARED:
+            tell(f"Warning: {path} and {other_path} share {shared:,} rows. These copies flatter the prior.")

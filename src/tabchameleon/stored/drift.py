@@ -35,14 +35,14 @@ class Drift:
 
     def __init__(self, columns: Sequence[Column], bins: Sequence[Bins]) -> None:
         """Without `bins` it finds nothing."""
-        self._columns, self._bins, self._lock = columns, bins, threading.Lock()
+        self._columns, self.bins, self._lock = columns, bins, threading.Lock()
         self._counts = [np.zeros(len(own.values)) for own in bins]
         self._missing = np.zeros(len(bins))
         self._rows, self._sampled = 0, 0
 
     def add(self, values: Array) -> None:
         """Encoded rows."""
-        if not (self._bins and len(values)):
+        if not (self.bins and len(values)):
             return
         sample = values
         if len(values) > SAMPLED_ROWS:
@@ -53,7 +53,7 @@ class Drift:
             self._sampled += len(sample)
             self._missing += weight * np.isnan(sample).sum(axis=0)
             for column, own, counts, vector in zip(
-                self._columns, self._bins, self._counts, sample.T, strict=True
+                self._columns, self.bins, self._counts, sample.T, strict=True
             ):
                 known = np.isin(vector, own.values) if column.levels else ~np.isnan(vector)
                 places = np.searchsorted((own.values[1:] + own.values[:-1]) / 2, vector[known])
@@ -63,14 +63,14 @@ class Drift:
         found = [
             f"Column {quoted(self._columns[j].name)} has drifted since adapt: {change}. "
             "Check its units and codes, or adapt again."
-            for j in range(len(self._bins))
+            for j in range(len(self.bins))
             if self._sampled and (change := self._change(j))
         ]
         in_all = f"{len(found):,} columns have drifted in all. Check that these are the site's rows."
         return [*found[:MAX_WARNINGS], in_all] if len(found) > MAX_WARNINGS else found
 
     def _change(self, j: int) -> str:
-        bins, counts, missing = self._bins[j], self._counts[j], self._missing[j] / self._rows
+        bins, counts, missing = self.bins[j], self._counts[j], self._missing[j] / self._rows
         if not bins.rows:
             return ""
         if missing - bins.missing > self._limit(bins.rows / (1 - bins.missing), self._sampled):

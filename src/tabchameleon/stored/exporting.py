@@ -29,6 +29,7 @@ def exported(scorer: Scorer) -> Record:
         replace(encoder, columns=_names_of_unused(encoder.columns)),
         replace(scorer.model, experts=experts),
         scorer.output,
+        scorer.positive,
     )
     return files.pack("model", {"operators": to_plain(needed)})
 

@@ -22,6 +22,7 @@ class Scorer:
     encoder: Encoder | FirstEncoder
     model: WeightedSum
     output: Classes | Numbers
+    positive: int = 1  # of two classes, the one that thresholds and reasons are about
 
     @property
     def columns(self) -> tuple[Column, ...]:

@@ -133,6 +133,13 @@ def describe(name: Name, cells: Array, declared_categorical: bool, decimal: Deci
     return replace(column, decimal=decimal, left_out=CONSTANT if len(column.levels) < 2 else "")
 
 
+def no_identifier(column: Column, cells: Array) -> Column:
+    """The column as it would be if it had not been taken for an identifier."""
+    if column.left_out == OWN_TEXT and len(words := sorted(spell_cells(cells)[1])) <= MAX_CATEGORIES:
+        return categorical(column.name, words)
+    return replace(column, left_out="") if column.left_out == OWN_NUMBER else column
+
+
 def _describe_numbers(name: Name, numbers: Array, decimal: DecimalMark) -> Column:
     seen = numbers[~np.isnan(numbers)]
     if not len(seen):

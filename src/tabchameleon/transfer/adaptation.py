@@ -45,6 +45,7 @@ class Request:
     descriptions: Mapping[Any, str] = field(default_factory=dict)
     prevalence: Any = None
     groups: Any = None
+    positive: Any = None
 
 
 @dataclass(frozen=True)

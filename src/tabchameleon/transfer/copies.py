@@ -6,7 +6,9 @@ they are more alike than chance allows, and also share their label far more ofte
 """
 
 import numpy as np
+import pandas as pd
 from scipy.cluster.hierarchy import DisjointSet
+from scipy.sparse import coo_array, csgraph
 from scipy.spatial.distance import cdist
 
 from tabchameleon.records import Array
@@ -27,6 +29,36 @@ SIGNIFICANT, WIDE_GAP = 3.0, 2.5
 """The evidence needed: from the labels, in standard errors; or from the gap, in usual gaps."""
 LEAST_DIRECTIONS = 4
 """In fewer numeric columns, three rows may lie on a line by chance."""
+
+
+def with_copies(values: Array, categorical: Array, target: Target, groups: Array) -> tuple[Array, str]:
+    """The groups, joined wherever a row of one is a copy of a row of another, and a sentence if any are.
+
+    The rows must be in random order. The groups come back numbered from 0.
+    """
+    groups = given = pd.factorize(groups)[0]
+    kinds = []
+    if values.shape[1] and (copies := exact_copies(values, target)) is not None:
+        groups = _joined(groups, copies)
+        kinds += ["copies"] * bool(groups.max() < given.max())
+    first = np.unique(groups, return_index=True)[1]  # one row stands for each group
+    if (copies := near_copies(values[first], categorical, target.take(first))) is not None:
+        groups = pd.factorize(copies[groups])[0]
+        kinds.append("near copies")
+    if not kinds or not groups.any():
+        return given, ""
+    return groups, (
+        f"{given.max() - groups.max():,} of the {len(groups):,} labelled rows are {' or '.join(kinds)} of "
+        "other rows, as repeat visits or oversampling would make them."
+    )
+
+
+def _joined(first: Array, second: Array) -> Array:
+    """Rows get one number if they share a number in either, directly or through other rows."""
+    offset = first.max() + 1
+    size = offset + second.max() + 1
+    links = coo_array((np.ones(len(first)), (first, offset + second)), shape=(size, size))
+    return np.asarray(pd.factorize(csgraph.connected_components(links, directed=False)[1][first])[0])
 
 
 def exact_copies(values: Array, target: Target) -> Array | None:

@@ -3,6 +3,8 @@
 import warnings
 from collections.abc import Mapping
 from functools import cache
+from numbers import Real
+from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -12,8 +14,9 @@ from sklearn.exceptions import NotFittedError
 from threadpoolctl import ThreadpoolController
 
 from tabchameleon.errors import InputError, listed
+from tabchameleon.files import write_atomically
 from tabchameleon.records import Array, Record
-from tabchameleon.stored import files
+from tabchameleon.stored import files, reasons
 from tabchameleon.stored.exporting import exported
 from tabchameleon.stored.loading import scorer_from
 from tabchameleon.stored.operators.output import Classes, Numbers
@@ -25,6 +28,9 @@ from tabchameleon.transfer.formats.model import read_model, write_model
 from tabchameleon.transfer.harmonising import harmonise
 from tabchameleon.transfer.importance import importance
 from tabchameleon.transfer.prior import Prior
+from tabchameleon.transfer.quality.checks import checked
+from tabchameleon.transfer.quality.later import Scored, subgroups_of, threshold_of
+from tabchameleon.transfer.quality.odd_targets import refuse_a_quantity
 from tabchameleon.transfer.quality.performance import performance
 from tabchameleon.transfer.quality.suggestion import suggest
 from tabchameleon.transfer.settings import TransferSettings
@@ -89,15 +95,17 @@ class ChameleonEstimator(BaseEstimator):  # type: ignore[misc]
         descriptions: Mapping[Any, str] | None = None,
         prevalence: Any = None,
         groups: Any = None,
+        positive: Any = None,
     ) -> Self:
         """Adapts to a site. With a prior, `y` may be None.
 
         `X_unlabelled` has further rows of the same table, which improve the map and the model; so do rows
         whose label is missing. `column_map` fixes what it lists: a dict or a frame, such as a corrected
         `alignment_`. `label_map` pairs labels with the prior's classes, and `descriptions` says in words what
-        columns hold. `prevalence` is each label's share or, of two classes, the share of `classes_[1]`.
+        columns hold. `prevalence` is each label's share or, of two classes, that of the positive one.
         `groups` has a value for each row of `X`, such as a patient's number. Rows that share one stay in one
-        fold of the cross-validation.
+        fold of the cross-validation. `positive` is the class that sensitivity, thresholds, reasons and plots
+        are about. By default it is the one that sorts last, such as `yes` or 1.
 
         >>> source = pd.DataFrame({"kg": np.linspace(50, 110, 60)})
         >>> prior = Prior.learn([(source, np.where(source["kg"] > 80, "heavy", "light"))], summary_only=True)
@@ -122,14 +130,19 @@ class ChameleonEstimator(BaseEstimator):  # type: ignore[misc]
             )
         if self.task == "regression" and (label_map or prevalence is not None):
             raise InputError("A numeric target has no label map and no prevalence. Leave them out.")
+        if prior is not None and prior.classes and y is not None:
+            refuse_a_quantity(y, prior.classes)
+        if positive is not None and isinstance(prevalence, Real):
+            prevalence = {positive: prevalence}
         request = Request(
-            X, y, X_unlabelled, column_map, label_map or {}, descriptions or {}, prevalence, groups
+            X, y, X_unlabelled, column_map, label_map or {}, descriptions or {}, prevalence, groups, positive
         )
         sources, settings = prior.sources if prior else None, self.settings or TransferSettings()
         # Its matrices are small, so threads mostly wait for each other: two take up to 2.6 times as long.
         with _libraries().limit(limits=1, user_api="blas"):
             fitted, doubts = adapt(request, self.task, sources, settings, self.random_state)
-        for doubt in doubts:
+            fitted = checked(fitted, request, doubts)
+        for doubt in fitted.checks.warnings:
             warnings.warn(doubt, stacklevel=2)
         return self._adopt(fitted.scorer, fitted)
 
@@ -169,7 +182,7 @@ class ChameleonEstimator(BaseEstimator):  # type: ignore[misc]
         fitted = self._state()
         if self._performance is None:
             self._performance: Performance | None = performance(fitted)
-            if self._performance.warning:
+            if self._performance.warning and not fitted.checks.causes:  # of those, `fit` has warned
                 warnings.warn(self._performance.warning, stacklevel=2)
         return self._performance
 
@@ -195,6 +208,66 @@ class ChameleonEstimator(BaseEstimator):  # type: ignore[misc]
         (5, 13)
         """
         return suggest(self._state(), RawTable.of(rows), n, type(self).__name__)
+
+    def explain(self, rows: Any) -> pd.DataFrame:
+        """The reasons for each prediction: `baseline`, and each column's part.
+
+        A row sums to the predicted number, or to the log odds of the positive class (of more than two
+        classes, the predicted one). The baseline is that figure for a typical row of the site, which has each
+        column's median or commonest category. A row's reasons do not depend on the other rows.
+
+        >>> from sklearn.datasets import load_diabetes
+        >>> X, y = load_diabetes(return_X_y=True, as_frame=True)
+        >>> model = ChameleonRegressor().fit(X[:100], y[:100])
+        >>> np.allclose(model.explain(X[100:105]).sum(axis=1), model.predict(X[100:105]))
+        True
+        """
+        scorer = self.scorer_
+        typical = reasons.typical_row(scorer, self._fitted.drift().bins if self._fitted else [])
+        blocks = scorer.encoded(RawTable.of(rows), type(self).__name__)
+        parts = np.vstack([reasons.reasons(scorer, typical, values) for values in blocks])
+        return pd.DataFrame(
+            parts, rows.index if isinstance(rows, pd.DataFrame) else None, reasons.headings(scorer)
+        )
+
+    def measure(self, X: Any, y: Any, *, by: Any = None, threshold: Any = None) -> Performance:
+        """The performance on labelled rows that `fit` has not seen, with calibration and 95% intervals.
+
+        `by` names a column of `X`, or has a value for each row: `subgroups` then has each value's figures.
+        `threshold` is the probability from which the positive class is predicted.
+
+        >>> from sklearn.datasets import load_breast_cancer
+        >>> X, y = load_breast_cancer(return_X_y=True, as_frame=True)
+        >>> model = ChameleonClassifier().fit(X[:569:10], y[:569:10], positive=0)
+        >>> list(model.measure(X[1::10], y[1::10], threshold=0.3).metrics)[:6]
+        ['auc', 'sensitivity', 'specificity', 'ppv', 'npv', 'brier']
+        """
+        fitted = self._state()
+        limit, subgroups = threshold_of(threshold, fitted), subgroups_of(by, X)
+        return Scored.of(fitted, X, y, {}).performance(limit, subgroups)
+
+    def report(
+        self, path: files.FilePath, X: Any = None, y: Any = None, *, by: Any = None, threshold: Any = None
+    ) -> None:
+        """Writes the HTML page of `chameleon adapt --report`.
+
+        With later rows `X` and their labels `y`, it writes the page of `chameleon score --report` instead.
+        `by` and `threshold` are then those of `measure`.
+        """
+        from tabchameleon.transfer.report.page import report_page, validation_page
+
+        fitted = self._state()
+        if X is None and y is None and by is None and threshold is None:
+            page = report_page(fitted, self.performance_, "Model report", {}, [])
+        elif X is None or y is None:
+            raise InputError("A report on later rows needs both X and y. For the model's own, give neither.")
+        else:
+            limit, subgroups = threshold_of(threshold, fitted), subgroups_of(by, X)
+            scored = Scored.of(fitted, X, y, {})
+            page = validation_page(
+                scored, scored.performance(limit, subgroups), limit, "Validation report", {}, []
+            )
+        write_atomically(Path(path), page)
 
     def save(self, path: files.FilePath) -> None:
         """Writes one file, with the prior, the settings, the statement of quality and the labelled rows.
@@ -332,12 +405,12 @@ class ChameleonRegressor(RegressorMixin, ChameleonEstimator):  # type: ignore[mi
 
 def load_model(path: files.FilePath) -> ChameleonClassifier | ChameleonRegressor:
     """A model of either kind."""
+    return files.read("model", path, model_from)
 
-    def build(record: Record) -> ChameleonClassifier | ChameleonRegressor:
-        scorer = scorer_from(record)
-        kind = ChameleonClassifier if isinstance(scorer.output, Classes) else ChameleonRegressor
-        return kind.from_stored(
-            scorer, read_model(record, scorer) if files.has_part(record, "findings") else None
-        )
 
-    return files.read("model", path, build)
+def model_from(record: Record) -> ChameleonClassifier | ChameleonRegressor:
+    scorer = scorer_from(record)
+    kind = ChameleonClassifier if isinstance(scorer.output, Classes) else ChameleonRegressor
+    return kind.from_stored(
+        scorer, read_model(record, scorer) if files.has_part(record, "findings") else None
+    )

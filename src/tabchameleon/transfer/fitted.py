@@ -1,10 +1,10 @@
 """All that `fit` finds, which is also the content of a model's file."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from tabchameleon.records import Array, Record
 from tabchameleon.stored.drift import Bins, Drift
-from tabchameleon.stored.files import FORMAT
+from tabchameleon.stored.files import FORMAT, Json
 from tabchameleon.stored.scorer import Scorer
 from tabchameleon.transfer.column_map import Pairing
 from tabchameleon.transfer.gain import TransferGain
@@ -31,6 +31,18 @@ class Findings:
 
 
 @dataclass(frozen=True)
+class Checks:
+    """What the statement of quality needs besides the held-out scores. Formats 1 and 2 have none of it."""
+
+    warnings: list[str] = field(default_factory=list)  # all that the fit gave
+    causes: list[str] = field(default_factory=list)  # what may flatter the figures, each in a few words
+    prevalence: Array | None = None  # each class's share, if the user gave it
+    named: bool = False  # whether the user named the positive class
+    labelled: Array | None = None  # a fingerprint of each labelled row
+    added: int = 0  # how many of them came from labelling rounds
+
+
+@dataclass(frozen=True)
 class Fitted:
     scorer: Scorer
     findings: Findings
@@ -39,6 +51,8 @@ class Fitted:
     settings: TransferSettings
     performance: Performance | None = None  # as the model's file states it
     record: Record | None = None  # that file, which is saved again as it is
+    checks: Checks = field(default_factory=Checks)
+    command: Json | None = None  # what `chameleon adapt` was given, for the next labelling round
 
     @property
     def format(self) -> int:

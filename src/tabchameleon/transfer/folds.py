@@ -6,11 +6,10 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import coo_array, csgraph
 
 from tabchameleon.errors import InputError
 from tabchameleon.records import Array
-from tabchameleon.transfer.copies import exact_copies, near_copies
+from tabchameleon.transfer.copies import with_copies
 from tabchameleon.transfer.rows import rank_in_class
 from tabchameleon.transfer.site import Site
 from tabchameleon.transfer.targets import Target, Transform
@@ -19,6 +18,11 @@ FEW_GROUPS = 50
 """Up to this many rows or groups are cross-validated in ten folds, and more in five."""
 SCORED_ROWS, SCORED_CELLS = 20_000, 400_000
 """Of more rows, or more rows x classes, only some folds are scored. Each still trains on all other rows."""
+ADVICE = (
+    "Cross-validation keeps each set of copies in one fold. If a column says which rows belong together, "
+    "name it with --group (groups= in Python). If you oversampled, give each row once: copies distort the "
+    "probabilities."
+)
 
 
 @dataclass(frozen=True)
@@ -38,7 +42,8 @@ class Folds:
         target = site.target
         given = np.arange(len(target)) if groups is None else groups[site.positions]
         categorical = np.array([bool(column.levels) for column in site.columns], bool)
-        numbers, warnings = _with_copies(site, categorical, pd.factorize(given)[0])
+        numbers, copies = with_copies(site.values, categorical, target, given)
+        warnings = [f"{copies} {ADVICE}"] if copies else []
         if groups is not None and not numbers.any():
             raise InputError(
                 "All labelled rows are in one group, so none can be held out. Label rows of more groups."
@@ -72,35 +77,6 @@ def group_numbers(groups: Any, rows: int) -> Array | None:
         )
     numbers = pd.factorize(pd.Series(cells.ravel()).replace("", None))[0]
     return np.where(numbers < 0, rows + np.arange(rows), numbers)
-
-
-def _with_copies(site: Site, categorical: Array, groups: Array) -> tuple[Array, list[str]]:
-    """The groups, joined wherever a row of one is a copy of a row of another."""
-    given, kinds = groups, []
-    if site.columns and (copies := exact_copies(site.values, site.target)) is not None:
-        groups = _joined(groups, copies)
-        kinds += ["copies"] * bool(groups.max() < given.max())
-    first = np.unique(groups, return_index=True)[1]  # one row stands for each group
-    if (copies := near_copies(site.values[first], categorical, site.target.take(first))) is not None:
-        groups = pd.factorize(copies[groups])[0]
-        kinds.append("near copies")
-    if not kinds or not groups.any():
-        return given, []
-    repeats = int(given.max() - groups.max())
-    return groups, [
-        f"{repeats:,} of the {len(groups):,} labelled rows are {' or '.join(kinds)} of other rows, as repeat "
-        "visits or oversampling would make them. Cross-validation keeps each set of copies in one fold. If a "
-        "column says which rows belong together, name it with --group (groups= in Python). If you "
-        "oversampled, give each row once: copies distort the probabilities."
-    ]
-
-
-def _joined(first: Array, second: Array) -> Array:
-    """Rows get one number if they share a number in either, directly or through other rows."""
-    offset = first.max() + 1
-    size = offset + second.max() + 1
-    links = coo_array((np.ones(len(first)), (first, offset + second)), shape=(size, size))
-    return np.asarray(pd.factorize(csgraph.connected_components(links, directed=False)[1][first])[0])
 
 
 def _deal(groups: Array, strata: Array, count: int) -> Array:

@@ -9,7 +9,8 @@ from tabchameleon.transfer.summary import ColumnSummary
 
 MOST_ROWS, LEAST_ROWS = 256, 4
 CELLS = 4_000_000
-"""That are scored in all. The work grows with the square of the columns, so a wide table gets fewer rows."""
+"""The cells that are scored in all. The work grows with the square of the columns, so wide tables get
+fewer rows."""
 
 
 def importance(fitted: Fitted) -> Array:
@@ -18,18 +19,24 @@ def importance(fitted: Fitted) -> Array:
     The change is in probability, or in standard deviations of a numeric target. The rows are made up from
     the columns' distributions at the site. A column that was left out has 0.
     """
-    schema, rng = fitted.scorer.encoder, np.random.default_rng(0)
+    schema = fitted.scorer.encoder
     moves = np.zeros(len(schema.columns))
     if not fitted.columns:  # it uses none, or it has format 1 and cannot tell
         return np.full_like(moves, np.nan) if fitted.format == 1 else moves
     rows = int(np.clip(CELLS // len(fitted.columns) ** 2, LEAST_ROWS, MOST_ROWS))
-    values = np.column_stack([rng.permutation(_spread(column, rows)) for column in fitted.columns])
+    values = made_up_rows(fitted, rows)
     before = _predictions(fitted, values)
     for j, position in enumerate(schema.used):
         changed = values.copy()
         changed[:, j] = np.roll(values[:, j], 1)
         moves[position] = np.abs(_predictions(fitted, changed) - before).max(axis=1).mean()
     return moves
+
+
+def made_up_rows(fitted: Fitted, rows: int) -> Array:
+    """Encoded. Each column has its distribution at the site, and is independent of the others."""
+    rng = np.random.default_rng(0)
+    return np.column_stack([rng.permutation(_spread(column, rows)) for column in fitted.columns])
 
 
 def _spread(column: ColumnSummary, rows: int) -> Array:

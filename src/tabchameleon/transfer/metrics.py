@@ -117,6 +117,17 @@ def placements(probabilities: Array, labels: Array) -> Array:
     return found
 
 
+def worth_of_classes(probabilities: Array, labels: Array, groups: Array | None) -> float:
+    parts = placements(probabilities, labels) if np.ptp(labels) else probabilities[:, labels[0]]
+    return 1 / design_effect(parts, groups, labels)
+
+
+def worth_of_numbers(predicted: Array, truth: Array, groups: Array | None) -> float:
+    errors, together = truth - predicted, (predicted - predicted.mean()) * (truth - truth.mean())
+    strata = np.zeros(len(truth), int)
+    return 1 / max(design_effect(parts, groups, strata) for parts in (errors, np.abs(errors), together))
+
+
 def design_effect(parts: Array, groups: Array | None, strata: Array) -> float:
     """By how much groups of alike rows multiply the variance of the sum of `parts`, in the worst class."""
     if groups is None or len(np.unique(groups)) == len(groups):

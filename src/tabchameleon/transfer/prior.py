@@ -18,6 +18,7 @@ from tabchameleon.transfer import targets
 from tabchameleon.transfer.formats import first_prior
 from tabchameleon.transfer.formats.prior import read_prior, write_prior
 from tabchameleon.transfer.part import Part
+from tabchameleon.transfer.quality.odd_sources import source_warnings
 from tabchameleon.transfer.rows import generator
 from tabchameleon.transfer.settings import TransferSettings
 from tabchameleon.transfer.site import Labels, Site
@@ -111,7 +112,7 @@ class Prior:
     @classmethod
     def _of(cls, task: Task, parts: list[Part], settings: TransferSettings) -> Self:
         sources = Sources.of(task, parts, settings)
-        for doubt in sources.links.doubts:
+        for doubt in sources.links.doubts + source_warnings(sources):
             warnings.warn(doubt, stacklevel=3)
         return cls(sources)
 

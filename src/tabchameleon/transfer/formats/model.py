@@ -17,7 +17,7 @@ from tabchameleon.stored.loading import summaries_in
 from tabchameleon.stored.operators.output import Classes
 from tabchameleon.stored.scorer import Scorer
 from tabchameleon.transfer.column_map import Pairing
-from tabchameleon.transfer.fitted import Findings, Fitted
+from tabchameleon.transfer.fitted import Checks, Findings, Fitted
 from tabchameleon.transfer.formats import first_prior
 from tabchameleon.transfer.formats.prior import read_prior, read_summary, write_prior, write_summary
 from tabchameleon.transfer.gain import TransferGain
@@ -43,6 +43,8 @@ def write_model(fitted: Fitted, performance: Performance) -> Record:
         "notes": findings.notes,
         "validation": fitted.validation and _write_validation(fitted.validation),
         "performance": to_plain(performance),
+        "checks": to_plain(fitted.checks),
+        "command": fitted.command,
         "gain": {
             "estimate_and_interval": np.array([gain.estimate, gain.low, gain.high]),  # JSON has no NaN
             "used": gain.used,
@@ -84,6 +86,8 @@ def read_model(record: Record, scorer: Scorer) -> Fitted:
             settings=TransferSettings.model_validate(stored.get("settings", {})),
             performance=from_plain(Performance, stored["performance"]) if version > 2 else None,
             record=record,
+            checks=from_plain(Checks, stored.get("checks", {})),
+            command=stored.get("command"),
         )
 
 

@@ -6,10 +6,12 @@ import numpy as np
 
 from tabchameleon.records import Array
 from tabchameleon.stored.answers import Threshold, decide
+from tabchameleon.stored.operators.numerics import softmax
 from tabchameleon.stored.operators.output import Numbers
 from tabchameleon.tables.names import quoted
 from tabchameleon.transfer import metrics
 from tabchameleon.transfer.fitted import Fitted
+from tabchameleon.transfer.folds import SCORED_ROWS
 from tabchameleon.transfer.model import Validation
 from tabchameleon.transfer.quality.labelled import labelled_rows, repeats
 from tabchameleon.transfer.quality.left_out import at_a_new_site, left_out_figures
@@ -22,6 +24,8 @@ LEAST_OF_A_CLASS = 2
 LISTED_CLASSES = 6
 WEAK = {"auc": 0.6, "spearman": 0.2}
 """Below these, an order is little better than chance."""
+USEFUL_MARGIN = 0.2
+"""Of the way from chance to perfect: an interval of this half-width tells a weak model from a good one."""
 
 
 def performance(fitted: Fitted) -> Performance:
@@ -56,61 +60,118 @@ def _unfair_folds(fitted: Fitted) -> str:
 
 def _cross_validated(fitted: Fitted, validation: Validation) -> Performance:
     target, output, opening = validation.target, fitted.scorer.output, "Performance, cross-validated on"
+    if (total := len(fitted.checks.labelled if fitted.checks.labelled is not None else ())) > SCORED_ROWS:
+        opening = f"Performance of a model of {total:,} labelled rows, cross-validated on"
     if isinstance(output, Numbers):
         assert isinstance(target, NumericTarget)
         predicted, truth = output.expected(validation.scores), output.transform.numbers(target.scores)
-        found = metrics.of_numbers(predicted, truth, worth=metrics.HELD_OUT_WORTH)
-        return Performance(
-            "cross-validation", f"{opening} {len(target):,} labelled rows:", found, len(target)
-        )
+        worth = metrics.HELD_OUT_WORTH * metrics.worth_of_numbers(predicted, truth, validation.groups)
+        found, rows = metrics.of_numbers(predicted, truth, worth=worth), len(target)
+        stated = Performance("cross-validation", f"{opening} {rows:,} labelled rows:", found, rows)
+        return _with_caveats(stated, fitted)
     assert isinstance(target, ClassTarget)
-    enough = target.counts >= LEAST_OF_A_CLASS
+    groups = np.arange(len(target)) if validation.groups is None else validation.groups
+    separate = np.unique(np.column_stack([target.labels, groups]), axis=0)[:, 0]
+    enough = np.bincount(separate, minlength=target.outputs) >= LEAST_OF_A_CLASS
     if enough.sum() < 2:
         return Performance(
             "none",
             "These rows cannot tell how good the model is: that takes two classes of at least "
-            f"{LEAST_OF_A_CLASS} labelled rows each.",
+            f"{LEAST_OF_A_CLASS} labelled rows each, not counting copies or rows of one group.",
         )
-    probabilities, rows = output.probabilities(validation.scores), enough[target.labels]
-    classes = spell_classes(fitted.findings.classes)
-    return of_classes("cross-validation", opening, classes, probabilities[rows], target.labels[rows])
+    kept = enough[target.labels]
+    probabilities = output.probabilities(validation.scores[kept])
+    stated = of_classes(fitted, "cross-validation", opening, probabilities, target.labels[kept], groups[kept])
+    return _with_caveats(stated, fitted)
+
+
+def _with_caveats(stated: Performance, fitted: Fitted) -> Performance:
+    checks, warning = fitted.checks, ""
+    if checks.causes:
+        warning = f"These figures may be far too high, because of {' and '.join(checks.causes)}."
+    added = (
+        f"{checks.added:,} of the rows were labelled in a later round. Rows that `suggest` chose are no "
+        "random sample, so they bias these figures. Sign the model off with `chameleon score` on random rows."
+    )
+    advice = [stated.advice, _more_labels(stated), added * bool(checks.added)]
+    return replace(stated, warning=warning, advice="\n".join(filter(None, advice)))
+
+
+def _more_labels(stated: Performance) -> str:
+    """An interval narrows with the root of the number of rows."""
+    name, what, scale = (
+        ("auc", "AUC", 0.5) if "auc" in stated.metrics else ("spearman", "rank correlation", 1)
+    )
+    found = stated.metrics.get(name)
+    if not found or (margin := (found.high - found.low) / 2 / scale) <= 1.1 * USEFUL_MARGIN:
+        return ""
+    # A wide interval is squeezed by the ends of the scale, which Fisher's transformation undoes.
+    more = stated.rows * ((np.arctanh(min(margin, 0.95)) / np.arctanh(USEFUL_MARGIN)) ** 2 - 1)
+    about = max(round(float(f"{more:.2g}"), -1), 10)
+    return f"About {about:,.0f} more labelled rows would give the {what} to within {USEFUL_MARGIN * scale:g}."
 
 
 def of_classes(
+    fitted: Fitted,
     basis: Basis,
     opening: str,
-    classes: list[str],
     probabilities: Array,
     labels: Array,
+    groups: Array,
     threshold: Threshold | None = None,
 ) -> Performance:
-    positive, counts = threshold.positive if threshold else 1, np.bincount(labels, minlength=len(classes))
-    worth = metrics.HELD_OUT_WORTH if basis == "cross-validation" else 1.0
+    classes, positive = spell_classes(fitted.findings.classes), (threshold or fitted.scorer).positive
+    counts, is_held_out = np.bincount(labels, minlength=len(classes)), basis == "cross-validation"
+    worth = metrics.worth_of_classes(probabilities, labels, groups) * metrics.HELD_OUT_WORTH**is_held_out
     found = metrics.of_classes(probabilities, labels, decide(probabilities, threshold), positive, worth)
     makeup = ", ".join(f"{count:,} {quoted(label)}" for label, count in zip(classes, counts, strict=True))
     if len(classes) > LISTED_CLASSES:
         makeup = f"{np.count_nonzero(counts)} of {len(classes)} classes"
-    remarks = {"auc": "the mean of each class's against the rest"}
-    if len(classes) == 2:
-        limit = threshold.probability if threshold else 0.5
-        remarks = {
-            "sensitivity": f"of {quoted(classes[positive])} rows are found, at a threshold of {limit:g}",
-            "specificity": f"of {quoted(classes[1 - positive])} rows are found",
-        }
-    statement = f"{opening} {len(labels):,} labelled rows ({makeup}):"
-    advice = _lower_threshold(classes, counts, probabilities, labels) if threshold is None else ""
-    return Performance(basis, statement, found, len(labels), remarks=remarks, advice=advice)
+    stated = Performance(basis, f"{opening} {len(labels):,} labelled rows ({makeup}):", found, len(labels))
+    if len(classes) != 2:
+        return replace(stated, remarks={"auc": "the mean of each class's against the rest"})
+    sides = {"sensitivity": positive, "specificity": 1 - positive}
+    rates = [
+        f"{found[n].estimate:.0%} of the {quoted(classes[k])} rows" for n, k in sides.items() if n in found
+    ]
+    limit = threshold.probability if threshold else 0.5
+    shares = site_shares(fitted) if is_held_out else counts / len(labels)
+    advice = [] if threshold else [_lower_threshold(classes, shares, probabilities, labels)]
+    if is_held_out and not fitted.checks.named and shares[positive] > 2 / 3:
+        advice.append(
+            f"The common class {quoted(classes[positive])} counts as positive, because it sorts last. If you "
+            f"are looking for {quoted(classes[1 - positive])}, say so with --positive (positive= in Python)."
+        )
+    return replace(
+        stated,
+        remarks={name: f"of the {quoted(classes[k])} rows are found" for name, k in sides.items()},
+        rates=f"Calling a row {quoted(classes[positive])} from a probability of {limit:g}, the model finds "
+        f"{' and '.join(rates)}.",
+        advice="\n".join(filter(None, advice)),
+    )
 
 
-def _lower_threshold(classes: list[str], counts: Array, probabilities: Array, labels: Array) -> str:
+def site_shares(fitted: Fitted) -> Array:
+    """Each class's share at the site: as the user gave it, or else among the labelled rows."""
+    assert fitted.validation
+    assert isinstance(fitted.validation.target, ClassTarget)
+    if fitted.format == 2:  # it held out an even sample of the classes, and only its offsets tell
+        return softmax(fitted.scorer.model.offsets[None])[0]  # type: ignore[no-any-return]
+    counts, given = fitted.validation.target.counts, fitted.checks.prevalence
+    return np.asarray(counts / counts.sum() if given is None else given)
+
+
+def _lower_threshold(classes: list[str], shares: Array, probabilities: Array, labels: Array) -> str:
     """A rare class seldom reaches a probability of 0.5, however well the rows are ordered."""
-    rare = int(counts.argmin())
-    share = float(f"{counts[rare] / len(labels):.1g}")
-    if len(classes) != 2 or not 0 < share < 0.5 or np.mean(probabilities[labels == rare, rare] > 0.5) >= 0.5:
+    rare = int(shares.argmin())
+    share, risks = float(f"{shares[rare]:.1g}"), probabilities[:, rare]
+    if not 0 < share < 0.5 or not np.ptp(labels) or np.mean(risks[labels == rare] > 0.5) >= 0.5:
         return ""
+    found, alarms = (np.mean(risks[rows] >= share) for rows in (labels == rare, labels != rare))
     return (
-        f"Most {quoted(classes[rare])} rows are missed. A lower threshold finds more, with more false "
-        f'alarms: try --threshold "{classes[rare][:60]} -> {share:g}" in `predict` and `score`.'
+        f"Most {quoted(classes[rare])} rows are missed. To find {found:.0%} of them, with false alarms for "
+        f'{alarms:.0%} of the other rows, try --threshold "{classes[rare][:60]} -> {share:g}" in `predict` '
+        "and `score`."
     )
 
 

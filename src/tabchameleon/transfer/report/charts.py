@@ -1,9 +1,9 @@
 """The numbers behind the page's charts. The template draws them, so that it escapes every word."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
-from scipy.special import softmax
 
 from tabchameleon.records import Array
 from tabchameleon.stored.operators.output import Numbers
@@ -11,12 +11,13 @@ from tabchameleon.tables.names import quoted
 from tabchameleon.transfer.fitted import Fitted
 from tabchameleon.transfer.matching.conversions import Conversion
 from tabchameleon.transfer.metrics import proportion
+from tabchameleon.transfer.quality.performance import site_shares
 from tabchameleon.transfer.summary import ColumnSummary
 from tabchameleon.transfer.targets import ClassTarget, spell_classes
 
 MOST_CATEGORIES = 7
 BARS, ROWS_A_BAR = 20, 4
-ROWS_A_GROUP, MOST_GROUPS = 10, 8
+ROWS_A_GROUP, MOST_GROUPS, MOST_POINTS = 10, 8, 1000
 """Of the calibration chart."""
 
 
@@ -40,6 +41,13 @@ class Point:
     low: float
     high: float
     text: str
+
+
+@dataclass(frozen=True)
+class Curves:
+    lines: dict[str, list[tuple[float, float]]]  # by name; coordinates run from 0 to 1
+    bottom: str
+    top: str
 
 
 @dataclass(frozen=True)
@@ -128,48 +136,81 @@ def _distribution(column: ColumnSummary, span: Array) -> Distribution:
     return Distribution(column.rows, column.missing, heights=(shares / shares.max()).tolist(), axis=axis)
 
 
-def calibration(fitted: Fitted) -> Calibration | None:
+def curves(lines: Mapping[str, Sequence[float]], span: Array, as_percent: bool) -> Curves:
+    """The axis covers `span`, so that charts can share it."""
+    low, high = np.nanmin(span), np.nanmax(span)
+    drawn = {
+        name: [
+            ((k + 0.5) / len(ys), (y - low) / (high - low or 1)) for k, y in enumerate(ys) if not np.isnan(y)
+        ]
+        for name, ys in lines.items()
+    }
+    bottom, top = (_percent(end) if as_percent else number(end) for end in (low, high))
+    return Curves(drawn, bottom, top)
+
+
+def held_out_calibration(fitted: Fitted) -> Calibration | None:
     """Held-out predictions against what was true. None without labels."""
-    validation = fitted.validation
+    validation, output = fitted.validation, fitted.scorer.output
     if validation is None:
         return None
-    target = validation.target
+    target, rows = validation.target, "labelled rows, each predicted while it was held out"
     if isinstance(target, ClassTarget):
-        return _of_classes(fitted, target, softmax(validation.scores, axis=1))
-    output = fitted.scorer.output
+        weights = (site_shares(fitted) / target.counts.clip(1))[target.labels]
+        return calibration(fitted, validation.scores, target.labels, rows, fitted.scorer.positive, weights)
     assert isinstance(output, Numbers)
-    predicted, truth = output.expected(validation.scores), output.transform.numbers(target.scores)
+    return calibration(fitted, validation.scores, output.transform.numbers(target.scores), rows)
+
+
+def calibration(
+    fitted: Fitted, scores: Array, truth: Array, rows: str, positive: int = 1, weights: Array | None = None
+) -> Calibration | None:
+    """`rows` says what they are. `weights` give the classes the shares that they have at the site."""
+    output = fitted.scorer.output
+    if isinstance(output, Numbers):
+        return _of_numbers(output.expected(scores), truth, rows) if output.has_units else None
+    classes, probabilities = spell_classes(fitted.findings.classes), output.probabilities(scores)
+    chosen = np.full(len(truth), positive) if len(classes) == 2 else probabilities.argmax(axis=1)
+    forecast, outcome = probabilities[np.arange(len(truth)), chosen], truth == chosen
+    groups, points = int(np.clip(len(truth) // ROWS_A_GROUP, 2, MOST_GROUPS)), []
+    # Equal probabilities stay together, or the order of a sorted file would part their outcomes.
+    group = np.searchsorted(np.quantile(forecast, np.arange(1, groups) / groups), forecast)
+    for members in (np.flatnonzero(group == k) for k in np.unique(group)):
+        w = np.ones(len(members)) if weights is None else weights[members]
+        w = w / w.sum()
+        mean, seen = (
+            float(w @ forecast[members]),
+            proportion(min(float(w @ outcome[members]), 1.0), 1 / float(w @ w)),
+        )
+        text = f"{len(members):,} rows: predicted {_percent(mean)}, observed {_percent(seen.estimate)}"
+        points.append((mean, seen.estimate, seen.low, seen.high, text))
+    top = next(
+        top for top in (0.02, 0.1, 0.2, 0.5, 1.0) if top == 1 or all(max(p[0], p[3]) <= top for p in points)
+    )
+    what = quoted(classes[positive]) if len(classes) == 2 else "the predicted class"
+    caption = (
+        f"The {rows}, in groups by their probability of {what}. The probabilities are right if the "
+        "points lie near the diagonal. Each line is a 95% interval."
+    )
+    scaled = [Point(x / top, y / top, low / top, high / top, text) for x, y, low, high, text in points]
+    ticks = [f"{share:.0%}" for share in (0, top / 2, top)]
+    return Calibration(scaled, ticks, "Predicted probability", "Observed share", caption)
+
+
+def _of_numbers(predicted: Array, truth: Array, rows: str) -> Calibration:
+    caption = f"The points are the {rows}. Good predictions lie near the diagonal."
+    if len(truth) > MOST_POINTS:
+        shown = np.random.default_rng(0).choice(len(truth), MOST_POINTS, replace=False)
+        predicted, truth = predicted[shown], truth[shown]
+        caption += f" A random {MOST_POINTS:,} are drawn."
     low, high = min(predicted.min(), truth.min()), max(predicted.max(), truth.max())
     xs, ys = ((values - low) / (high - low or 1) for values in (predicted, truth))
     points = [
         Point(x, y, y, y, f"Predicted {number(guess)}, true {number(actual)}")
         for x, y, guess, actual in zip(xs, ys, predicted, truth, strict=True)
     ]
-    caption = (
-        "Each point is a labelled row, predicted while it was held out. Good ones lie near the diagonal."
-    )
     return Calibration(points, [*map(number, np.linspace(low, high, 3))], "Predicted", "True", caption)
 
 
-def _of_classes(fitted: Fitted, target: ClassTarget, probabilities: Array) -> Calibration:
-    classes = spell_classes(fitted.findings.classes)
-    chosen = np.ones(len(target), int) if len(classes) == 2 else probabilities.argmax(axis=1)
-    forecast, outcome = probabilities[np.arange(len(target)), chosen], target.labels == chosen
-    # Many rows are cross-validated in an even sample of the classes, and a prevalence may have been given.
-    counts = target.counts + fitted.settings.blend.imagined_rows
-    weights = (softmax(fitted.scorer.model.offsets) / counts)[target.labels]
-    groups, points = int(np.clip(len(target) // ROWS_A_GROUP, 2, MOST_GROUPS)), []
-    for rows in filter(len, np.array_split(np.argsort(forecast, kind="stable"), groups)):
-        w = weights[rows] / weights[rows].sum()
-        mean, seen = (
-            float(w @ forecast[rows]),
-            proportion(min(float(w @ outcome[rows]), 1.0), 1 / float(w @ w)),
-        )
-        text = f"{len(rows)} rows: predicted {mean:.0%}, observed {seen.estimate:.0%}"
-        points.append(Point(mean, seen.estimate, seen.low, seen.high, text))
-    what = quoted(classes[1]) if len(classes) == 2 else "the predicted class"
-    caption = (
-        f"The held-out labelled rows, in groups by their probability of {what}. The probabilities can be "
-        "taken at their word if the points lie near the diagonal. Each line is a 95% interval."
-    )
-    return Calibration(points, ["0%", "50%", "100%"], "Predicted probability", "Observed share", caption)
+def _percent(share: float) -> str:
+    return f"{share:.1%}" if 0 < share < 0.1 else f"{share:.0%}"

@@ -11,7 +11,7 @@ from tabchameleon.records import Array
 from tabchameleon.stored.operators.codes import Pairs, blanked, find_codes
 from tabchameleon.stored.operators.encoder import NamedCells
 from tabchameleon.stored.operators.recipe import Recipe, Step, converted, operand_values
-from tabchameleon.tables.columns import Column, Name, categorical, spell, spell_cells, truth
+from tabchameleon.tables.columns import Column, Name, categorical, no_identifier, spell, spell_cells, truth
 from tabchameleon.tables.names import Spellings, folded, listed, quoted
 from tabchameleon.tables.schema import RawTable, Schema
 from tabchameleon.transfer.matching.conversions import Conversion
@@ -180,14 +180,18 @@ class _Binder:
         if steps := [step for step in steps if step.missing or step.formula or step.pairs]:
             recipe = Recipe(tuple(self.raw.values()), tuple(steps))
             table = self._typed(recipe.apply(table, warn=False))
-        columns = [
-            replace(column, left_out=IGNORED)
-            if column.name in self.rules and self.rules[column.name].ignore
-            else column
-            for column in Schema.infer(table).columns
-        ]
+        columns = list(map(self._as_told, Schema.infer(table).columns, table.vectors))
         schema = Schema(tuple(columns), tuple(i for i, column in enumerate(columns) if not column.left_out))
         return Mapped(table, schema, recipe, self.rules, {}, self.notes, self.warnings)
+
+    def _as_told(self, column: Column, cells: Array) -> Column:
+        """A match or a conversion overrules the guess that a column is an identifier."""
+        rule = self.rules.get(column.name)
+        if rule and rule.ignore:
+            return replace(column, left_out=IGNORED)
+        return (
+            no_identifier(column, cells) if rule and (rule.match is not None or rule.conversion) else column
+        )
 
     def _match(self, match: Name | None) -> Name | None:
         if match is None:

@@ -63,6 +63,12 @@ def _does_it_help(outcomes: Outcomes) -> list[str]:
         f"({SCALES[metric]}). The best method without one, {rivals[count]}, gets {means.iloc[1]:.3f}. "
         f"The prior is ahead at {(gain > 0).sum()} of {counted(len(gain), 'site')}."
     ]
+    if other := outcomes.best_rival(count, True):
+        lead = outcomes.gains(count, other)["mean"]
+        sentences.append(
+            f"Is it better than {other}, which also uses the other sites? {verdict(lead).split(',')[0]}: the "
+            f"mean {_score(outcomes)} differs by {lead.mean():+z.3f}."
+        )
     if len(gains) > 1:
         steps = (f"{at_sites.mean():+z.3f} with {labels:,}" for labels, at_sites in gains.items())
         sentences.append(f"The gain is {listed(steps)} labels.")
