@@ -7,7 +7,18 @@ from contextlib import contextmanager
 from tabchameleon.errors import InputError
 
 LIGHT = (
-    *("chardet", "jinja2", "liac-arff", "numpy", "pandas", "pyarrow", "pydantic", "python-calamine"),
+    *(
+        "array-api-compat",
+        "chardet",
+        "jinja2",
+        "liac-arff",
+        "numpy",
+        "pandas",
+        "pint",
+        "pyarrow",
+        "pydantic",
+        "python-calamine",
+    ),
     *("rapidfuzz", "rich", "safetensors", "scikit-learn", "scipy", "simpleeval", "threadpoolctl", "typer"),
 )
 """What it requires. lite/pyproject.toml has the same list, with the least versions."""

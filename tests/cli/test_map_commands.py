@@ -155,7 +155,11 @@ def test_inferred_maps_of_sources_pass_back():
     run(f"{learn} --map-out first --out joined")
     run(f"{learn} --map first --map-out second --out again")
     first, second = (pd.read_csv(f"{folder}/b.map.csv") for folder in ("first", "second"))
-    assert list(first.conversion.dropna()) == ["rescaled: 38.665 * value", "recoded: no -> 0, yes -> 1"]
+    assert list(first.conversion.dropna()) == [
+        "rescaled: 38.665 * value",
+        "recoded: no -> 0, yes -> 1",
+        "0 -> 0, 1 -> 1",
+    ]
     pd.testing.assert_frame_equal(first[READ_BACK], second[READ_BACK])
 
 
@@ -232,3 +236,45 @@ def test_a_dictionary_is_kept_and_one_for_another_table_is_pointed_out():
     assert b"Serum cholesterol" in Path("x").read_bytes()
     Path("words.csv").write_text("column,description\nother,Not here\n")
     assert "describes none" in run(f"{ADAPT} --dictionary words.csv --out x").stderr
+
+
+@pytest.mark.parametrize("labels", ["--target y", "--no-labels"])
+def test_maps_that_are_passed_back_unchanged_change_no_prediction(labels):
+    plain = hospitals(3)[0]
+    plain = plain.assign(chol=plain.chol / 38.665, sex=plain.sex.map({0: "no", 1: "yes"}))
+    plain.assign(own=plain.index % 7).to_csv("b.csv", index=False)
+    plain[:60].drop(columns=[] if "target" in labels else "y").to_csv("rows.csv", index=False)
+    for name, given in (("first", ""), ("second", "--map first"), ("third", "--map second")):
+        run(f"learn source.csv b.csv --target y --summary-only {given} --map-out {name} --out {name}.prior")
+        run(
+            f"adapt {name}.prior rows.csv {labels} {given}{'.csv' * bool(given)} --map-out {name}.csv --out m"
+        )
+        printed("predict m rows.csv").to_csv(f"{name}.p")
+        assert Path(f"{name}.p").read_text() == Path("first.p").read_text()
+    assert pd.read_csv("first/b.map.csv", index_col="column").match["own"] == "?"
+    assert ("(labels)" in list(pd.read_csv("first.csv").column)) == ("target" in labels)
+
+
+def test_a_corrected_map_is_not_lost_to_a_written_one():
+    run(f"{ADAPT} --map-out written.csv --out model")
+    assert "corrections" not in run(f"{ADAPT} --map-out written.csv --out model").stderr
+    assert "map.csv.1.bak" in run(f"{ADAPT} --map-out map.csv --out model").stderr
+    assert Path("map.csv.1.bak").read_text() == MAP
+
+
+def test_one_map_may_name_the_source_of_each_line():
+    Path("map.csv").write_text("source,column,match\nother,FBS,sugar\nsource,fbs,flag\n")
+    learn = "learn source.csv other.csv --target y --summary-only --map map.csv --out joined"
+    run(learn)
+    assert Prior.load("joined").origins["sugar"] == [("other", "FBS")]
+    Path("map.csv").write_text("source,column,match\nothers,FBS,sugar\n")
+    with pytest.raises(InputError, match=r"line 2.*Did you mean 'other'"):
+        run(learn)
+
+
+def test_a_written_map_shows_a_code_that_the_usual_range_hides():
+    rows = pd.read_csv("other.csv")
+    rows.assign(FBS=rows.FBS.mask(rows.index < 4, 99999999)).to_csv("other.csv", index=False)
+    assert "99999999 (4 rows) may stand for missing" in run(f"{ADAPT} --map-out m.csv --out model").stderr
+    assert "99999999 in 4 rows" in pd.read_csv("m.csv", index_col="column").examples["FBS"]
+    assert "99999999" in ChameleonClassifier.load("model").alignment_.set_index("column").examples["FBS"]

@@ -14,9 +14,9 @@ from typer.testing import CliRunner
 
 from tabchameleon import ChameleonClassifier
 from tabchameleon.cli import app
-from tabchameleon.cli.column_map import map_csv, read_map
 from tabchameleon.errors import InputError
 from tabchameleon.tables.reading import delimited
+from tabchameleon.transfer.user_map.files import map_csv, read_map
 
 EXAMPLE = runpy.run_path(str(Path(__file__).parents[2] / "examples" / "make_sites.py"))
 ADAPT = "adapt prior new_labelled.csv --target cultivar"
@@ -50,7 +50,7 @@ def _in_a_copy_of_the_example(example, tmp_path, monkeypatch):
 
 def test_the_example_finds_the_columns_and_predicts_well(example):
     truth = {name: source for source, (name, _) in EXAMPLE["NEW_SITE"].items()}
-    found = pd.read_csv("map.csv", index_col="column")["match"]
+    found = pd.read_csv("map.csv", index_col="column")["match"].drop("(labels)")
     assert (found == pd.Series(truth)).sum() >= 6
     assert "runner_up" in example[1]
     assert str(ChameleonClassifier.load("model").transfer_gain_) in example[1]

@@ -32,6 +32,7 @@ SEALS = {
     "operators/numbers.py": "497d8ea5f6d2e34b",
     "operators/numerics.py": "b9db3e5ddd338adc",
     "operators/output.py": "524a627efbbb1d4a",
+    "operators/readings.py": "11ba3d570a72f497",
     "operators/recipe.py": "ebd6c33a9fc26c20",
     "operators/total.py": "74d6052b474148dd",
     "v1.py": "d5cbc2181c2238aa",

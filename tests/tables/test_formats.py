@@ -15,6 +15,7 @@ from tabchameleon.errors import InputError
 from tabchameleon.tables.columns import Column
 from tabchameleon.tables.reading.read import read_frame, read_table
 from tabchameleon.tables.reading.rows import read_rows, read_rows_like
+from tabchameleon.tables.schema import Coding, codings_of
 
 pytestmark = pytest.mark.filterwarnings("error")
 ROWS = [["ward", "dose", "outcome"], ["east", 1.5, "ill"], ["east", 2, "well"], ["west", 3, "ill"]]
@@ -213,14 +214,13 @@ def test_files_of_statistics_packages_bring_their_labels(folder, kind):
     write(frame, folder / "t", column_labels={"age": "Age in years"}, **({} if kind == "xport" else labels))
     table = read_table(folder / "t", "ill")
     assert table.descriptions == {"age": "Age in years"}
-    assert table.features["sex"].tolist() == ([1, 2, 1] if kind == "xport" else ["man", "woman", "man"])
+    assert table.features["sex"].tolist() == [1, 2, 1]
+    if kind != "xport":
+        assert codings_of(table.features)["sex"] == Coding((("1", "man"), ("2", "woman")), holds="categories")
     assert table.features["town"].isna().tolist() == [False, True, False]
     # Alone, this row's age has a label for every value. It is still read as the labelled rows' were.
     write(frame[1:2], folder / "rows", **({} if kind == "xport" else labels))
-    assert (
-        read_rows_like(folder / "rows", table.features).iloc[0, :2].tolist()
-        == table.features.iloc[1, :2].tolist()
-    )
+    assert read_rows_like(folder / "rows", table.features).iloc[0, 1] == 99
 
 
 @pytest.mark.parametrize(

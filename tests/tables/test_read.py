@@ -236,9 +236,9 @@ def test_a_first_row_of_dashes_alone_is_reported(saved, units):
         read_frame(saved(f"{HEADER}\n{units}\n{BODY}"))
 
 
-def test_units_in_every_cell_are_reported(saved):
-    with pytest.warns(UserWarning, match="'0.5 kg' is text.*remove the units"):
-        read_frame(saved("weight,b\n" + "".join(f"{n}.5 kg,1\n" for n in range(9))))
+def test_an_unknown_unit_in_every_cell_is_reported(saved):
+    with pytest.warns(UserWarning, match="'0.5 bags' is text.*remove the units"):
+        read_frame(saved("weight,b\n" + "".join(f"{n}.5 bags,1\n" for n in range(9))))
 
 
 def test_row_names_are_not_a_predictor(saved):

@@ -15,12 +15,12 @@ import pandas as pd
 import pytest
 
 from tabchameleon import Prior
-from tabchameleon.cli.column_map import read_map
 from tabchameleon.errors import InputError
 from tabchameleon.stored.operators.formulas import Formula, Operand
 from tabchameleon.tables import codes
 from tabchameleon.tables.schema import RawTable
 from tabchameleon.transfer.user_map.binding import bind
+from tabchameleon.transfer.user_map.files import read_map
 from tabchameleon.transfer.user_map.rules import FIELDS, UserMap
 
 ROUNDS, SEED = int(os.environ.get("FUZZ_ROUNDS", 200)), os.environ.get("FUZZ_SEED", "0")
@@ -46,7 +46,16 @@ PIECES = [
     *("0", "1", "2", "007", "-9", "1.5", "9" * 400, "1j", "nan", "inf", "True", "None", "yes", "no", "..."),
     *("recoded:", "rescaled:", "ranks", "unknown", "f'{age}'", *NAMES),
 ]
-CONVERSIONS = ["", "value", "value * 2", "age / `a b`", "yes -> 1, no -> 0", "1 -> a, 2 ->", "smoker == 'no'"]
+CONVERSIONS = [
+    *("reversed", "categories", "..2 -> a, 2.. -> b", "round(ln(value), 1)"),
+    "",
+    "value",
+    "value * 2",
+    "age / `a b`",
+    "yes -> 1, no -> 0",
+    "1 -> a, 2 ->",
+    "smoker == 'no'",
+]
 CELLS = [None, np.nan, pd.NA, pd.NaT, 3, 2.5, True, b"\xff", [1, "a"], {1: 2}, {}, (), math.inf, 10**400]
 OPERATORS = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv, "<": operator.lt}
 
@@ -114,7 +123,14 @@ def test_any_map_is_obeyed_or_refused(site):
         )[0]
 
     for _ in range(ROUNDS):
-        usual = NAMES, [*NAMES[:4], "", "?"], CONVERSIONS, ["", "0; -9", "no", "1"], ["", "", "", "yes"]
+        usual = (
+            NAMES,
+            [*NAMES[:4], "", "?"],
+            CONVERSIONS,
+            ["", "0; -9", "no", "1", "..1"],
+            ["", "", "", "yes"],
+        )
+        usual += ["", "", "kg", "mg/dL"], ["", "", "raises"]
         rows = [list(map(cell, usual)) for _ in range(rng.randint(1, 2))]
         try:
             with warnings.catch_warnings(action="ignore", category=UserWarning):

@@ -92,24 +92,27 @@ def adapt(
     report: Annotated[
         Path | None, typer.Option(metavar="PAGE.html", help="Write a page for whoever signs the model off.")
     ] = None,
+    review: options.Review = None,
     encoder: options.Encoder = None,
     encoding: Encoding = None,
 ) -> None:
     """Adapt a prior to a new site. Prints the column map, whether transfer helped, and the performance."""
     if no_labels and target is not None:
         raise InputError(TARGET_OR_NONE)
-    check_outputs([out, map_out, report], [prior, labelled, unlabelled, map_in, dictionary])
+    check_outputs([out, map_out, report, review], [prior, labelled, unlabelled, map_in, dictionary])
     label_map, shares = options.label_pairs(labels), _prevalence(prevalence)
     import pandas as pd
 
-    from tabchameleon.cli.column_map import map_csv, map_lines, read_map, review_lines
+    from tabchameleon.cli.column_map import map_lines, review_lines
+    from tabchameleon.cli.reviews import site_page
     from tabchameleon.cli.rounds import Command, Start, remember
-    from tabchameleon.cli.written_maps import site_map
+    from tabchameleon.cli.written_maps import keep_corrections, site_map
     from tabchameleon.files import replacing_all, write_atomically
     from tabchameleon.tables.reading.read import read_table
     from tabchameleon.tables.reading.rows import read_rows_like
     from tabchameleon.transfer import ChameleonClassifier, ChameleonRegressor
     from tabchameleon.transfer.report.page import report_page
+    from tabchameleon.transfer.user_map.files import map_csv, read_map
 
     heard, start = overhear_warnings(), Start.load(prior)
     if not no_labels and (target := target or start.target) is None:
@@ -160,10 +163,15 @@ def adapt(
         rows=rows.kept(model, header),
     )
     model = remember(model, command, pools + [labelled] * has_unlabelled, out, added)
-    with replacing_all(*filter(None, (out, map_out, report))) as scratch:
+    with replacing_all(*filter(None, (out, map_out, report, review))) as scratch:
         model.save(scratch[out])
         if map_out:
+            keep_corrections(map_out, chosen.rules if chosen else ())
             write_atomically(scratch[map_out], map_csv(site_map(model, table, chosen)))
+        if review:
+            described = replace(table, descriptions=descriptions)
+            page = site_page(review, model, labelled.stem, described, more_rows, command.labels or {})
+            write_atomically(scratch[review], page)
         if report:
             inputs = {"Model": out, "Prior": prior, "Rows": labelled, "Target": target, "Groups": group}
             inputs |= {"More rows": ", ".join(map(str, pools)), "Map": map_in, "Dictionary": dictionary}
@@ -173,10 +181,10 @@ def adapt(
                 scratch[report],
                 report_page(model.fitted_, model.performance_, title, inputs, [*heard, *warned]),
             )
-    notes = [*review_lines(model.alignment_), *(note for note in model.notes_ if note not in warned)]
+    notes = [*review_lines(model.alignment_, review), *(note for note in model.notes_ if note not in warned)]
     if earlier:
         notes.append(f"{labelled_now - earlier:,} labelled rows were added to {earlier:,} from {prior}.")
-    *others, last = (str(path) for path in (out, map_out, report) if path)
+    *others, last = (str(path) for path in (out, map_out, report, review) if path)
     written = f"Wrote {', '.join(others)}{' and ' * bool(others)}{last}."
     verdicts = [model.transfer_gain_, model.performance_]
     print(*map_lines(model.alignment_), "", *notes, *verdicts, written, sep="\n", flush=True)

@@ -1,5 +1,6 @@
 """`chameleon learn`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -41,6 +42,7 @@ def learn(
             help="Keep no network, no extreme value, and no category or class of under 5 rows.",
         ),
     ] = False,
+    review: options.Review = None,
     encoder: options.Encoder = None,
     encoding: Encoding = None,
 ) -> None:
@@ -50,10 +52,10 @@ def learn(
     paths = [path for path in sources if path not in stored]
     if paths and not target:
         raise InputError(f"Give --target and the column of labels in {paths[0]}.")
-    if not paths and (maps or map_out or labels or dictionary):
+    if not paths and (maps or map_out or review or labels or dictionary):
         raise InputError(
-            "--map, --map-out, --labels and --dictionary describe tables, and every source is a prior. "
-            "Give them when each prior is learned."
+            "--map, --map-out, --review, --labels and --dictionary describe tables, and every source is a "
+            "prior. Give them when each prior is learned."
         )
     names = options.site_names(paths)
     targets = options.one_each(target if paths else None, "--target", len(paths))
@@ -62,13 +64,15 @@ def learn(
     written = [options.map_path(map_out, name) for name in names] if map_out else []
     if map_out and map_out.exists() and not map_out.is_dir():
         raise InputError(f"{map_out} is a file. Give --map-out the name of a folder.")
-    check_outputs([out, *written], [*sources, *dictionaries, *map_files])
+    check_outputs([out, review, *written], [*sources, *dictionaries, *map_files])
     from rich.console import Console
 
-    from tabchameleon.cli.column_map import map_csv, read_maps
-    from tabchameleon.cli.written_maps import source_map
+    from tabchameleon.cli.column_map import read_maps
+    from tabchameleon.cli.reviews import sources_page
+    from tabchameleon.cli.written_maps import keep_corrections, source_map, source_rows
     from tabchameleon.files import replacing_all, write_atomically
     from tabchameleon.transfer import Prior
+    from tabchameleon.transfer.user_map.files import map_csv
 
     priors, settings = [Prior.load(path) for path in stored], options.settings_for(encoder)
     task = priors[0].task if priors and task == "auto" else task
@@ -80,7 +84,7 @@ def learn(
         if summary_only and not all(part.summary_only for part in prior.sources.parts):
             raise InputError(f"{path} is more than a summary. Learn it again with --summary-only.")
     tables = options.read_sources(paths, targets, not no_header, encoding, task, has_map=bool(maps))
-    user_maps = read_maps(map_files, tables, encoding)
+    user_maps = read_maps(map_files, names, tables, encoding)
     label_maps = options.label_maps(labels, [table.target for table in tables])
     descriptions = [
         {**table.descriptions, **options.read_dictionary(path, encoding, table)}
@@ -100,10 +104,21 @@ def learn(
             )
             priors.insert(0, learned)  # so that the tables keep their names, if a prior's source has one too
         prior = Prior.combine(priors, settings=settings) if stored else priors[0]
-    with replacing_all(out, *written) as scratch:
+    with replacing_all(*filter(None, (out, review, *written))) as scratch:
         prior.save(scratch[out])
-        for file, name, table, given in zip(written, names, tables, user_maps, strict=False):
-            write_atomically(scratch[file], map_csv(source_map(prior.sources, name, table, given, settings)))
+        reviewed = list(zip(names, tables, user_maps, strict=True)) if map_out or review else []
+        rows = [source_rows(prior.sources, *source, settings) for source in reviewed]
+        for file, (name, table, given), own in zip(written, reviewed, rows, strict=False):
+            keep_corrections(file, given.rules)
+            write_atomically(scratch[file], map_csv(source_map(prior.sources, name, table, given, own)))
+        if review:
+            described = [
+                replace(table, descriptions=own) for table, own in zip(tables, descriptions, strict=True)
+            ]
+            page = sources_page(
+                review, prior.sources, dict(zip(names, described, strict=True)), rows, user_maps
+            )
+            write_atomically(scratch[review], page)
     for name, path, table in zip(names, paths, tables, strict=True):
         print(f"Source {name} is {path}: {table.target.count():,} labelled rows of {len(table.target):,}.")
     for path, joined in zip(stored, priors[bool(tables) :], strict=True):
@@ -116,8 +131,14 @@ def learn(
     print(f"Wrote {out}: a prior with {len(prior.columns):,} columns and {predicts}.")
     if map_out:
         print(f"Wrote each table's map to {map_out}. Correct them, and pass the folder back with --map.")
-    elif len(tables) > 1:
-        print("To review how the sources' columns were linked and converted, add --map-out DIR.")
+    if review:
+        print(f"Wrote {review}. Open it in a browser, save its map, and learn again with --map.")
+    elif len(tables) > 1 and not maps and not map_out:
+        linked = sum(len(origins) > 1 for origins in prior.origins.values())
+        print(
+            f"Columns that two or more sources share: {linked:,} of {len(prior.columns):,}. Review the links "
+            "before you adapt the prior: add --review PAGE.html."
+        )
 
 
 def _is_stored(path: Path) -> bool:

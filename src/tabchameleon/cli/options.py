@@ -34,6 +34,10 @@ Maps = Annotated[
         "--map", metavar="FILE", help="A source's column map, or - for none; or the folder of --map-out."
     ),
 ]
+Review = Annotated[
+    Path | None,
+    typer.Option(metavar="PAGE.html", help="Write a page that asks about the columns and saves a map."),
+]
 Labels = Annotated[
     list[str] | None,
     typer.Option(metavar="TEXT", help='Shared names for a source\'s labels: "Cad -> 1, Normal -> 0".'),
@@ -129,19 +133,13 @@ def label_pairs(text: str | None) -> dict[str, str]:
 
 
 def read_dictionary(path: Path | None, encoding: str | None, table: "Table | None" = None) -> dict[str, str]:
-    """A table of `column` and `description`."""
+    """Each column's description. A dictionary's `unit` joins it in brackets."""
     if path is None:
         return {}
-    from tabchameleon.tables.names import Spellings, find_names
-    from tabchameleon.tables.reading.read import read_frame
-    from tabchameleon.tables.spreadsheet import unguard
+    from tabchameleon.tables.names import find_names
+    from tabchameleon.tables.reading.dictionary import read_descriptions
 
-    frame = read_frame(path, verbatim=True, encoding=encoding)
-    headings = [Spellings(frame.columns).find(heading) for heading in ("column", "description")]
-    if None in headings:
-        raise InputError(f"{path} must have the columns 'column' and 'description' to serve as a dictionary.")
-    rows = frame[headings].dropna().to_numpy()
-    described = {unguard(str(name)): str(text) for name, text in rows if name and text}
+    described = read_descriptions(path, encoding)
     if table and not find_names(list(table.features), described):
         warnings.warn(f"{path} describes none of a table's columns. Check its names.", stacklevel=2)
     return described

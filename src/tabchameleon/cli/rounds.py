@@ -107,7 +107,8 @@ class Start:
         if self.model is None:
             return None
         rows = self.model.alignment_.copy()
-        rows.loc[[not pairing.given for pairing in self.model.fitted_.findings.pairings], "conversion"] = ""
+        told = [bool(own.given) or own.provisional for own in self.model.fitted_.findings.pairings]
+        rows.loc[np.logical_not(told), "conversion"] = ""
         rows.loc[rows["decided_by"] != "user", ["match", "inferred"]] = [OPEN, ""]
         return UserMap.of(rows)
 

@@ -82,7 +82,7 @@ def validate(
     _refuse_copies(sources, tables)
     if task == "auto":
         task = _task_of(sources, tables)
-    user_maps = read_maps(map_files, tables, encoding)
+    user_maps = read_maps(map_files, options.site_names(sources), tables, encoding)
     label_maps = options.label_maps(labels, [table.target for table in tables])
     for index, (path, table, described) in enumerate(zip(sources, tables, dictionaries, strict=True)):
         table = replace(

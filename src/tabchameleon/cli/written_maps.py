@@ -1,105 +1,145 @@
-"""A column map with the fields that its reviewer needs: where to look first, and values from both sides."""
+"""The column map as --map-out writes it: with raw values as examples, and a line for the labels."""
 
-from collections.abc import Mapping, Sequence
+import warnings
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import reduce
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from tabchameleon.tables.columns import FEW_VALUES, Name, spell, spell_cells
-from tabchameleon.tables.schema import RawTable
+from tabchameleon.errors import InputError
+from tabchameleon.files import write_atomically
+from tabchameleon.tables.codes import write_pairs
+from tabchameleon.tables.columns import Name, spell_label
+from tabchameleon.tables.schema import RawTable, stack
 from tabchameleon.tables.table import Table
 from tabchameleon.transfer.column_map import Pairing, source_pairings, with_rules
+from tabchameleon.transfer.doubts import with_doubts
 from tabchameleon.transfer.estimators import ChameleonEstimator
-from tabchameleon.transfer.quality.review import is_doubtful
+from tabchameleon.transfer.map_table import examples_of, map_table
 from tabchameleon.transfer.settings import TransferSettings
 from tabchameleon.transfer.sources import Sources
-from tabchameleon.transfer.summary import ColumnSummary
+from tabchameleon.transfer.summary import ColumnSummary, summaries_of
 from tabchameleon.transfer.user_map.binding import bind, columns_of, pairs_labels
-from tabchameleon.transfer.user_map.rules import UserMap
+from tabchameleon.transfer.user_map.files import read_map
+from tabchameleon.transfer.user_map.rules import LABELS, OPEN, Rule, UserMap
 
 FIELDS = [
     *("column", "match", "confidence", "runner_up", "conversion", "missing", "ignore"),
     *("review", "influence", "examples", "match_examples", "decided_by", "evidence", "sources", "inferred"),
+    *("unit", "effect", "doubt", "confirmed"),
 ]
-SHOWN_WORDS, LONGEST_WORD = 6, 30
-SHOWN_SHARES = (0.05, 0.5, 0.95)
+
+
+def raw_summaries(table: Table, more_rows: Sequence[pd.DataFrame] = ()) -> list[ColumnSummary]:
+    """Of the table's usable columns as the user knows them, before any map."""
+    mapped = bind(UserMap(), reduce(stack, map(RawTable.of, [table.features, *more_rows])))
+    return summaries_of(mapped.table, mapped.schema, table.descriptions)
 
 
 def site_map(model: ChameleonEstimator, table: Table, given: UserMap | None) -> pd.DataFrame:
-    assert model.prior
-    return _written(
-        model.alignment_, model.importance_.to_dict(), table, model.prior.sources, given or UserMap()
-    )
+    pairs = getattr(model, "label_map_", {}) if table.target.notna().any() else {}
+    labels = [(spell_label(label), other) for label, other in pairs.items() if other is not None]
+    return _written(model.alignment_, table, given or UserMap(), labels, model.notes_)
 
 
-def source_map(
+def source_rows(
     sources: Sources, name: str, table: Table, given: UserMap, settings: TransferSettings
-) -> pd.DataFrame:
-    """A column's influence is here its own effect on the target, as a source has no model."""
+) -> list[Pairing]:
+    """One for each of a source's columns."""
     mapped = bind(given, RawTable.of(table.features), target=table.target.name)
     position = [part.name for part in sources.parts].index(name)
     found = {row.column: row for row in source_pairings(sources, position, settings)}
-    rows = with_rules([found.get(column, Pairing(column)) for column in mapped.table.names], mapped.rules)
-    effects = {
+    # A line that the links went against was told to the matcher after all.
+    rules = {
+        column: replace(rule, provisional=rule.provisional and column not in sources.parts[position].declared)
+        for column, rule in mapped.rules.items()
+    }
+    rows = with_rules([found.get(column, Pairing(column)) for column in mapped.table.names], rules)
+    classes = sources.links.class_positions[position]
+    return with_doubts(rows, sources.parts[position].summary, sources, classes)
+
+
+def source_table(sources: Sources, name: str, rows: list[Pairing]) -> pd.DataFrame:
+    """A column's influence is here its own effect on the target, as a source has no model."""
+    columns = next(part for part in sources.parts if part.name == name).summary.columns
+    effects: dict[Name, float] = {
         ours.column.name: float(np.sqrt(ours.shares @ ours.effects**2).mean())
-        for ours in sources.parts[position].summary.columns
+        for ours in columns
         if ours.effects.size
     }
-    return _written(pd.DataFrame([row.row() for row in rows], dtype=object), effects, table, sources, given)
+    return map_table(rows, effects, columns, sources)
+
+
+def source_labels(sources: Sources, name: str) -> list[tuple[str, str]]:
+    position = [part.name for part in sources.parts].index(name)
+    classes = [sources.links.classes[k] for k in sources.links.class_positions[position]]
+    return list(zip(sources.parts[position].classes, classes, strict=True))
+
+
+def label_doubts(sources: Sources, name: str) -> list[str]:
+    return [
+        doubt.removeprefix(f"{name}: ") for doubt in sources.links.doubts if doubt.startswith(f"{name}: ")
+    ]
+
+
+def source_map(
+    sources: Sources, name: str, table: Table, given: UserMap, rows: list[Pairing]
+) -> pd.DataFrame:
+    """A column that no other source was found to have is left open, so that another's map can name it."""
+    frame = source_table(sources, name, rows)
+    alone = [len(row.sources) == 1 and row.decided_by != "user" for row in rows]
+    frame.loc[alone, ["match", "match_examples", "inferred"]] = [OPEN, "", ""]
+    # Labels that were merged are known only by their shared names.
+    own = {spell_label(label) for label in table.target.dropna().unique()}
+    labels = [pair for pair in source_labels(sources, name) if pair[0] in own]
+    return _written(frame, table, given, labels, label_doubts(sources, name))
+
+
+def keep_corrections(path: Path, given: Iterable[Rule]) -> None:
+    """Before a written map replaces one with corrections that this run was not given, that one is copied."""
+    if not path.is_file():
+        return
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            corrected = {_meaning(rule) for rule in read_map(path).rules if not rule.as_written}
+    except InputError:
+        corrected = {("a map that cannot be read",)} if b"column" in path.read_bytes()[:200] else set()
+    if corrected - set(map(_meaning, given)):
+        copies = (path.with_name(f"{path.name}.{number}.bak") for number in range(1, 10_000))
+        copy = next(copy for copy in copies if not copy.exists())
+        write_atomically(copy, path.read_bytes())
+        warnings.warn(f"{path} had corrections, and is replaced. They are kept in {copy}.", stacklevel=2)
+
+
+def _meaning(rule: Rule) -> tuple[object, ...]:
+    return rule.column, rule.match, rule.conversion, rule.missing, rule.ignore, rule.unit, rule.expected
 
 
 def _written(
-    alignment: pd.DataFrame, importance: Mapping[Name, float], table: Table, sources: Sources, given: UserMap
+    alignment: pd.DataFrame, table: Table, given: UserMap, labels: list[tuple[str, str]], notes: Sequence[str]
 ) -> pd.DataFrame:
-    total, rows = sum(importance.values()) or 1.0, alignment.to_dict("records")
-    used = sum(share > 0 for share in importance.values())
+    rows, raw = alignment.to_dict("records"), {own.column.name: own for own in raw_summaries(table)}
     for row in rows:
-        row["influence"] = importance.get(row["column"], 0.0) / total
-        row["review"] = _review(row, row["influence"] * used >= 1)
-        if row["column"] in table.features:
-            row["examples"] = _own_examples(table.features[row["column"]])
-        if row["match"] is not None:
-            origin = sources.origins[sources.positions[str(row["match"])]][0]
-            row["match_examples"] = _source_examples(sources.summary_of(origin))
+        row["examples"] = examples_of(raw[row["column"]]) if row["column"] in raw else row["examples"]
     columns = columns_of(table.features.columns)
-    rows += [
-        {"column": rule.column, "conversion": rule.conversion, "decided_by": "user"}
-        for rule in given.rules
-        if pairs_labels(rule, columns, table.target.name)
-    ]
+    told = [rule for rule in given.rules if pairs_labels(rule, columns, table.target.name)]
+    rows += [{"column": rule.column, "conversion": rule.conversion, "decided_by": "user"} for rule in told]
+    if labels and not told and columns.get(LABELS) is None:
+        pairs, doubt = write_pairs(labels), label_doubt(notes)
+        line = {
+            "column": LABELS,
+            "conversion": pairs,
+            "inferred": pairs,
+            "decided_by": "matcher",
+            "doubt": doubt,
+        }
+        rows.append(line | {"review": "1 doubtful and influential" if doubt else ""})
     return pd.DataFrame(rows, columns=FIELDS, dtype=object)
 
 
-def _review(row: Mapping[str, object], influential: bool) -> str:
-    """Sorting by it puts the most urgent rows first."""
-    if is_doubtful(row):
-        return "1 doubtful and influential" if influential else "2 doubtful"
-    return "3 influential" if influential else ""
-
-
-def _own_examples(cells: pd.Series) -> str:
-    if pd.api.types.is_numeric_dtype(cells) and cells.nunique() > FEW_VALUES:
-        numbers = cells.to_numpy(np.float64, na_value=np.nan)
-        return _spread(np.nanquantile(numbers, SHOWN_SHARES, method="nearest").tolist())
-    positions, words = spell_cells(cells.to_numpy(object))
-    counts = np.bincount(positions[positions >= 0], minlength=len(words))
-    return _commonest(words, (counts / max(counts.sum(), 1)).tolist())
-
-
-def _source_examples(theirs: ColumnSummary) -> str:
-    if not theirs.rows:
-        return ""
-    if theirs.discrete:
-        return _commonest(theirs.words, theirs.shares.tolist())
-    return _spread(np.interp(SHOWN_SHARES, theirs.ranks.mean(axis=1), theirs.values).tolist())
-
-
-def _spread(numbers: Sequence[float]) -> str:
-    low, middle, high = (spell(float(f"{number:.4g}")) for number in numbers)
-    return f"from {low} to {high}, median {middle}"
-
-
-def _commonest(words: Sequence[str], shares: Sequence[float]) -> str:
-    order = sorted(range(len(words)), key=lambda index: -shares[index])
-    shown = [f"{words[index][:LONGEST_WORD]} ({shares[index]:.0%})" for index in order[:SHOWN_WORDS]]
-    return "; ".join(shown + ["..."] * (len(words) > SHOWN_WORDS))
+def label_doubt(notes: Sequence[str]) -> str:
+    """The reason of the warning that asks for a pairing of the labels, if there was one."""
+    return next((note.partition(". ")[0] for note in notes if '--labels "' in note), "")

@@ -64,7 +64,8 @@ def _names_of_unused(columns: tuple[Column, ...]) -> tuple[Column, ...]:
 
 def _used_steps(recipe: Recipe, features: list[Column]) -> Recipe:
     used = {column.name for column in (*features, *recipe.finder.features)}
-    return Recipe(_names_of_unused(recipe.raw), tuple(step for step in recipe.steps if step.column in used))
+    steps = tuple(step for step in recipe.steps if step.column in used)
+    return replace(recipe, raw=_names_of_unused(recipe.raw), steps=steps)
 
 
 def _matched_only(member: MappedNetwork) -> MappedNetwork:

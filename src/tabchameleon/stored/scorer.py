@@ -12,13 +12,14 @@ from tabchameleon.stored.operators.encoder import Encoder, NamedCells
 from tabchameleon.stored.operators.first_release import FirstEncoder, FirstKernel
 from tabchameleon.stored.operators.kernel import Kernel
 from tabchameleon.stored.operators.output import Classes, Numbers
+from tabchameleon.stored.operators.readings import ReadingRecipe
 from tabchameleon.stored.operators.recipe import Recipe
 from tabchameleon.stored.operators.total import WeightedSum
 
 
 @dataclass(frozen=True)
 class Scorer:
-    recipe: Recipe | None  # what the user's map does to raw rows; `encoder` reads the result
+    recipe: ReadingRecipe | Recipe | None  # what the user's map does to raw rows; `encoder` reads the result
     encoder: Encoder | FirstEncoder
     model: WeightedSum
     output: Classes | Numbers

@@ -1,6 +1,7 @@
 """The rows that a model is given, from a frame or an array."""
 
 import json
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from numbers import Integral
@@ -14,7 +15,7 @@ from tabchameleon.records import Array
 from tabchameleon.stored.declared import from_plain, to_plain
 from tabchameleon.stored.operators.cells import Column, spell
 from tabchameleon.stored.operators.encoder import NamedCells
-from tabchameleon.stored.operators.names import Name, as_text, distinct
+from tabchameleon.stored.operators.names import Name, as_text, distinct, folded
 from tabchameleon.stored.operators.numbers import DecimalMark
 
 _DECIMAL_MARKS, _CODINGS = "tabchameleon.decimal_marks", "tabchameleon.codings"
@@ -30,6 +31,14 @@ class Coding:
     unit: str | None = None  # None leaves it to the column's name and description, and "" is unknown
     holds: Literal["", "categories", "dates"] = ""  # where numbers are no quantity
 
+    @property
+    def tells_apart(self) -> bool:
+        """Whether there are value labels, and each means one code and could not be taken for another."""
+        codes = {folded(spell(label)): code for code, label in self.labels}
+        is_plain = all(label == code or not re.fullmatch(r"-?[\d.]+", label) for label, code in codes.items())
+        others = any(folded(code) in codes and codes[folded(code)] != code for code, _ in self.labels)
+        return bool(codes) and len(codes) == len(self.labels) and is_plain and not others
+
 
 def noting_codings(frame: pd.DataFrame, codings: Mapping[str, Coding]) -> pd.DataFrame:
     """The frame, carrying to `RawTable.of` what its file declares."""
@@ -38,7 +47,7 @@ def noting_codings(frame: pd.DataFrame, codings: Mapping[str, Coding]) -> pd.Dat
     return frame
 
 
-def codings_of(frame: pd.DataFrame) -> dict[Name, Coding]:
+def codings_of(frame: pd.DataFrame | pd.Series) -> dict[Name, Coding]:
     return {name: from_plain(Coding, own) for name, own in json.loads(frame.attrs.get(_CODINGS, "[]"))}
 
 

@@ -51,6 +51,7 @@ OWN_NUMBER = "it numbers the rows, like an identifier"
 OWN_TEXT = "nearly every row has its own text, like an identifier or free text"
 
 _DATE = re.compile(r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4})([ T].*)?")
+_TIME = re.compile(r"(-?\d+ days?,? )?\d\d?:\d\d:\d\d(\.\d+)?")  # of day, or a duration as Python spells it
 _IDENTIFIER = re.compile(r"(.*[\W_])?(id|Id|ID)|.*[a-z](Id|ID)")
 
 
@@ -108,7 +109,8 @@ def describe(name: Name, cells: Array, declared_categorical: bool, decimal: Deci
     if not words:
         return Column(name, left_out=EMPTY)
     first = distinct[is_present.argmax()]
-    if isinstance(first, datetime.date | datetime.time) or all(_DATE.fullmatch(word) for word in words):
+    is_time = isinstance(first, datetime.date | datetime.time | datetime.timedelta)
+    if is_time or all(_DATE.fullmatch(word) or _TIME.fullmatch(word) for word in words):
         return Column(name, left_out=DATES)
 
     decimal = decimal or decimal_marks([texts_of([v for v in distinct if isinstance(v, str)])])[0]
@@ -128,7 +130,7 @@ def describe(name: Name, cells: Array, declared_categorical: bool, decimal: Deci
     elif present >= ROWS_TO_TELL_IDENTIFIERS and len(words) > IDENTIFIER_SHARE * present:
         return Column(name, left_out=OWN_TEXT)
     elif len(words) > MAX_CATEGORIES:
-        return Column(name, left_out=f"it has {len(words):,} categories, and the limit is {MAX_CATEGORIES:,}")
+        return Column(name, left_out=too_many_categories(len(words)))
     column = categorical(name, words)
     return replace(column, decimal=decimal, left_out=CONSTANT if len(column.levels) < 2 else "")
 
@@ -138,6 +140,10 @@ def no_identifier(column: Column, cells: Array) -> Column:
     if column.left_out == OWN_TEXT and len(words := sorted(spell_cells(cells)[1])) <= MAX_CATEGORIES:
         return categorical(column.name, words)
     return replace(column, left_out="") if column.left_out == OWN_NUMBER else column
+
+
+def too_many_categories(count: int) -> str:
+    return f"it has {count:,} categories, and the limit is {MAX_CATEGORIES:,}"
 
 
 def _describe_numbers(name: Name, numbers: Array, decimal: DecimalMark) -> Column:

@@ -7,12 +7,35 @@ import numpy as np
 import pandas as pd
 
 from tabchameleon.errors import InputError
+from tabchameleon.records import Array
 from tabchameleon.stored.operators.encoder import Encoder
-from tabchameleon.stored.table import Coding, RawTable, noting_codings, noting_decimal_marks
-from tabchameleon.tables.columns import OWN_NUMBER, OWN_TEXT, Column, describe
+from tabchameleon.stored.operators.readings import widened
+from tabchameleon.stored.table import Coding, RawTable, codings_of, noting_codings, noting_decimal_marks
+from tabchameleon.tables.columns import (
+    CONSTANT,
+    DATES,
+    EMPTY,
+    MAX_CATEGORIES,
+    OWN_NUMBER,
+    OWN_TEXT,
+    Column,
+    categorical,
+    describe,
+    spell_cells,
+    too_many_categories,
+)
 from tabchameleon.tables.names import quoted
 
-__all__ = ["MAX_COLUMNS", "Coding", "RawTable", "Schema", "noting_codings", "noting_decimal_marks", "stack"]
+__all__ = [
+    "MAX_COLUMNS",
+    "Coding",
+    "RawTable",
+    "Schema",
+    "codings_of",
+    "noting_codings",
+    "noting_decimal_marks",
+    "stack",
+]
 
 MAX_COLUMNS = 2000
 
@@ -30,11 +53,25 @@ class Schema(Encoder):
             )
         marks = [table.decimal_marks.get(name, "") for name in table.names]
         described = map(describe, table.names, table.vectors, table.categorical, marks)
-        columns = tuple(table.identifiers.get(column.name, column) for column in described)
+        columns = tuple(
+            _as_declared(table.identifiers.get(column.name, column), cells, table.codings.get(column.name))
+            for column, cells in zip(described, table.vectors, strict=True)
+        )
         return cls(columns, tuple(i for i, column in enumerate(columns) if not column.left_out))
 
     def notes(self) -> list[str]:
         return [f"Column {quoted(c.name)} was left out: {c.left_out}." for c in self.columns if c.left_out]
+
+
+def _as_declared(column: Column, cells: Array, coding: Coding | None) -> Column:
+    if coding and coding.holds == "dates":
+        return Column(column.name, left_out=DATES)
+    if not coding or coding.holds != "categories" or column.levels or column.left_out in (EMPTY, CONSTANT):
+        return column
+    words = spell_cells(cells)[1]
+    if len(words) > MAX_CATEGORIES:
+        return Column(column.name, left_out=too_many_categories(len(words)))
+    return replace(categorical(column.name, words), decimal=column.decimal)
 
 
 def stack(table: RawTable, more: RawTable) -> RawTable:
@@ -42,7 +79,7 @@ def stack(table: RawTable, more: RawTable) -> RawTable:
     found = Schema(tuple(Column(name) for name in table.names), ()).select(more)
     vectors, identifiers = [], {}
     for position, (name, vector) in enumerate(zip(table.names, table.vectors, strict=True)):
-        parts = [vector, found[position]]
+        parts = [widened(vector), widened(found[position])]
         # The labelled rows are often among the unlabelled ones too, or each file numbers its rows from 1.
         if all(pd.Series(part).dropna().is_unique for part in sorted(parts, key=len)):
             column = describe(name, max(parts, key=len), table.categorical[position])

@@ -180,6 +180,14 @@ def factor_between(unit: str, other: str, quantity: Quantity | None = None) -> t
     return None
 
 
+def usual_units(quantity: Quantity | None) -> list[str]:
+    """To choose from: the quantity's own, and then all that have a spelling."""
+    amounts = ("gram", "milligram", "microgram", "nanogram", "millimole", "micromole", "nanomole", "picomole")
+    ratios = [f"{amount} / {volume}" for amount in amounts for volume in ("liter", "deciliter", "milliliter")]
+    ratios = [unit for unit in ratios if "gram" in unit or unit.endswith("/ liter")]
+    return list(dict.fromkeys([*(quantity.usual if quantity else ()), *_facts()["units"], *ratios]))
+
+
 def are_reciprocal(unit: str, other: str) -> bool:
     """As miles a gallon and litres per 100 km are: more of one is less of the other."""
     return "/" in unit and "/" in other and factor_between(unit, f"1 / ({other})") is not None

@@ -30,7 +30,8 @@ from tabchameleon.transfer.sources import Sources
 from tabchameleon.transfer.summary import Glossary, Summary
 from tabchameleon.transfer.targets import NumericTarget, Task
 from tabchameleon.transfer.user_map.binding import Mapped, bind
-from tabchameleon.transfer.user_map.rules import UserMap
+from tabchameleon.transfer.user_map.files import given_map
+from tabchameleon.transfer.user_map.readings import by_value_labels
 
 
 @dataclass(frozen=True)
@@ -75,10 +76,13 @@ def adapt(
         alignment = align(
             site, summary, sources.parts, sources.links, prepared.instructions, settings, fitted, rng
         )
-        transferred = panel.transferred(alignment, rng)
         pairings = column_map.pairings(
             site.schema, sources, alignment, prepared.instructions, settings.match.reported
         )
+        if overruled := column_map.not_found_again(pairings, prepared.mapped.rules):
+            insisting = replace(request, column_map=prepared.mapped.given.insisting(overruled))
+            return adapt(insisting, task, sources, settings, random_state)
+        transferred = panel.transferred(alignment, rng)
         pairings = with_doubts(
             column_map.with_rules(pairings, prepared.mapped.rules), summary, sources, alignment.labels.classes
         )
@@ -148,11 +152,11 @@ def prepare(request: Request, task: Task, sources: Sources | None) -> Prepared:
         table = stack(table, RawTable.of(request.X_unlabelled))
     if not table.rows:
         raise InputError("There are no rows: 0 sample(s). Give rows of the new site, with labels or without.")
-    mapped = bind(UserMap.of(request.column_map), table, sources, getattr(request.y, "name", None))
+    mapped = bind(given_map(request.column_map), table, sources, getattr(request.y, "name", None))
     table, schema = mapped.table, mapped.schema
-    label_map = mapped.labels | {
-        spell_label(label): spell_label(to) for label, to in request.label_map.items()
-    }
+    told = {spell_label(label): spell_label(to) for label, to in request.label_map.items()}
+    label_map = {label: to for label, to in mapped.labels.items() if to not in told.values()} | told
+    label_map = by_value_labels(label_map, request.y)
     if label_map and task == "regression":
         raise InputError("A numeric target has no labels to pair. Take that line out of the map.")
     warnings, matches, imagined = labels.doubts() + mapped.warnings, {}, {}
@@ -171,6 +175,11 @@ def prepare(request: Request, task: Task, sources: Sources | None) -> Prepared:
         if not labels.varies:
             warnings += _one_value_only(labels)
             labels, label_map = _without_labels(labels, label_map, sources)
+    if mapped.effects and labels.classes is not None and len(labels.classes) > 2:
+        warnings.append(
+            "The map's effects are not used: among more than two classes, none is the one to raise."
+        )
+        mapped = replace(mapped, effects={})
     site = Site.of(table, schema, labels)
     summary = Summary.of(site, Glossary.of(site, request.descriptions, codings=table.codings), imagined)
     positions = {j: matches[name] for j, name in enumerate(summary.names) if name in matches}
@@ -178,7 +187,7 @@ def prepare(request: Request, task: Task, sources: Sources | None) -> Prepared:
     return Prepared(
         site,
         summary,
-        Instructions(positions, mapped.conversions(summary), label_map),
+        Instructions(positions, mapped.conversions(summary), label_map, mapped.effects),
         classes,
         warnings,
         mapped,

@@ -17,9 +17,10 @@ from tabchameleon.transfer.matching.conversions import Conversion, infer_convers
 from tabchameleon.transfer.matching.pair_model import PairPosterior
 from tabchameleon.transfer.settings import TransferSettings
 from tabchameleon.transfer.sources import Origin, Sources
-from tabchameleon.transfer.user_map.rules import Rule, provenance
+from tabchameleon.transfer.user_map.rules import SURE, Rule, provenance
 
 LEAST_RUNNER_UP = 0.005
+RIVALS = 3
 KINDS = {
     "name": "name",
     "values": "values",
@@ -48,6 +49,10 @@ class Pairing:
     confirmed: bool = False  # whether `given` is an inferred one that was passed back
     missing: tuple[str, ...] = ()
     ignored: bool = False
+    rivals: tuple[tuple[Name, float], ...] = ()
+    """The next most likely matches with their probabilities, for the review page. No file keeps them."""
+    provisional: bool = False  # whether the map only repeats what the matcher found
+    seen: bool = False  # whether the user has let its odd values stand
     unit: str = ""  # as the map states it
     effect: str = ""  # that the map expects
     doubts: tuple[str, ...] = ()
@@ -56,6 +61,8 @@ class Pairing:
     @property
     def conversion_text(self) -> str:
         """As a map says it."""
+        if self.given.startswith("guessed:"):  # and now confirmed
+            return self.given.replace("guessed", "recoded", 1)
         if self.given or not self.conversion.codes:
             return self.given or str(self.conversion)
         return f"{self.conversion.prefix}: {codes.write_pairs(self.conversion.codes)}"
@@ -79,23 +86,42 @@ class Pairing:
             "unit": self.unit,
             "effect": self.effect,
             "doubt": "; ".join(self.doubts),
+            "confirmed": "yes" if self.provisional else "",
         }
 
 
 def with_rules(rows: list[Pairing], rules: Mapping[Name, Rule]) -> list[Pairing]:
     """With what the user's map says, so that it is all there when the rows are passed back."""
+    return [_with_rule(row, rules[row.column]) if row.column in rules else row for row in rows]
+
+
+def _with_rule(row: Pairing, rule: Rule) -> Pairing:
+    if rule.provisional:
+        row = replace(row, confidence=1.0, runner_up=None, conversion=replace(row.conversion, guessed=()))
+    return replace(
+        row,
+        decided_by="user" if rule.decided else row.decided_by,
+        given="" if rule.provisional else rule.conversion,
+        confirmed=rule.untouched,
+        provisional=rule.provisional,
+        seen=rule.seen,
+        missing=rule.missing,
+        ignored=rule.ignore,
+        unit=rule.unit,
+        effect=rule.expected,
+    )
+
+
+def not_found_again(rows: list[Pairing], rules: Mapping[Name, Rule]) -> list[Name]:
+    """The columns whose provisional lines the matcher did not repeat, or was not sure of."""
+    found = {row.column: row for row in rows}
     return [
-        replace(
-            row,
-            decided_by="user" if rule.decided else row.decided_by,
-            given=rule.conversion,
-            confirmed=rule.untouched,
-            missing=rule.missing,
-            ignored=rule.ignore,
-        )
-        if (rule := rules.get(row.column))
-        else row
-        for row in rows
+        name
+        for name, rule in rules.items()
+        if rule.provisional
+        for row in [found.get(name, Pairing(name))]
+        # A written confidence has two decimals.
+        if round(row.confidence, 2) < SURE or not rule.repeats(row.match, row.conversion_text)
     ]
 
 
@@ -112,7 +138,14 @@ def pairings(
         runner_up = names[int(rivals.argmax())] if rivals.max() >= LEAST_RUNNER_UP and not by_user else None
         decided_by = "user" if by_user else "matcher"
         if match is None:
-            rows[position] = Pairing(name, None, 1 - float(rivals.max()), runner_up, decided_by=decided_by)
+            rows[position] = Pairing(
+                name,
+                None,
+                1 - float(rivals.max()),
+                runner_up,
+                decided_by=decided_by,
+                rivals=_best(rivals, names),
+            )
             continue
         origins = sources.origins[match]
         rows[position] = Pairing(
@@ -122,10 +155,16 @@ def pairings(
             runner_up=runner_up,
             conversion=alignment.sources[origins[0].part].comparison.conversion(j, origins[0].column),
             decided_by=decided_by,
+            rivals=_best(rivals, names),
             evidence=_evidence(alignment, j, origins),
             sources=tuple(sources.parts[origin.part].name for origin in origins),
         )
     return rows
+
+
+def _best(probabilities: Array, names: list[Name]) -> tuple[tuple[Name, float], ...]:
+    best = np.argsort(-probabilities, kind="stable")[:RIVALS].tolist()
+    return tuple((names[k], float(probabilities[k])) for k in best if probabilities[k] >= LEAST_RUNNER_UP)
 
 
 def _one_to_one(probabilities: Array, instructions: Instructions, threshold: float) -> dict[int, int]:
@@ -151,6 +190,24 @@ def _told(posterior: PairPosterior, pair: int) -> dict[str, float]:
     return {KINDS[kind]: float(part[pair]) for kind, part in posterior.evidence.items() if kind in KINDS}
 
 
+def source_links(sources: Sources, position: int) -> list[Pairing]:
+    """A source's columns with their shared names, each converted to the source that gives the name."""
+    rows = []
+    for ours, match in zip(
+        sources.parts[position].summary.columns, sources.links.columns[position], strict=True
+    ):
+        origins = sources.origins[match]
+        row = Pairing(
+            ours.column.name,
+            sources.links.names[match],
+            sources=tuple(sources.parts[o.part].name for o in origins),
+        )
+        if origins[0].part != position:
+            row = replace(row, conversion=infer_conversion(ours, sources.summary_of(origins[0]), None))
+        rows.append(row)
+    return rows
+
+
 def source_pairings(sources: Sources, position: int, settings: TransferSettings) -> list[Pairing]:
     """A source's columns, each against the earlier source that names it. The prior keeps only the outcome."""
     part, links, fitted = sources.parts[position], sources.links, constants.fitted(settings.without)
@@ -167,16 +224,14 @@ def source_pairings(sources: Sources, position: int, settings: TransferSettings)
                 evidence[j] = _told(posterior, pair)
         probabilities[:, theirs] = np.maximum(probabilities[:, theirs], posterior.matrix)
     rows = []
-    for j, (ours, match) in enumerate(zip(part.summary.columns, shared, strict=True)):
-        name, origins = ours.column.name, sources.origins[match]
+    for j, (link, match) in enumerate(zip(source_links(sources, position), shared, strict=True)):
+        name, origins, row = link.column, sources.origins[match], replace(link, evidence=evidence.get(j, {}))
         rivals = np.where(np.arange(len(links.names)) == match, 0, probabilities[j])
-        row = Pairing(name, links.names[match], sources=tuple(sources.parts[o.part].name for o in origins))
-        if origins[0].part != position:
-            conversion = infer_conversion(ours, sources.summary_of(origins[0]), None)
-            row = replace(row, conversion=conversion, evidence=evidence.get(j, {}))
         if name not in part.declared:
             confidence = probabilities[j, match] if origins[0].part != position else 1 - rivals.max()
             runner_up = links.names[int(rivals.argmax())] if rivals.max() >= LEAST_RUNNER_UP else None
-            row = replace(row, confidence=float(confidence), runner_up=runner_up)
+            row = replace(
+                row, confidence=float(confidence), runner_up=runner_up, rivals=_best(rivals, links.names)
+            )
         rows.append(row)
     return rows

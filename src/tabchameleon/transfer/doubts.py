@@ -34,17 +34,17 @@ def with_doubts(rows: list[Pairing], summary: Summary, sources: Sources, classes
     checked = []
     for row in rows:
         doubts = []
-        if (ours := summaries.get(row.column)) and not row.confirmed:
-            if row.match is not None and not row.given:
+        if ours := summaries.get(row.column):
+            if row.match is not None and not row.confirmed:
                 origin = sources.reference(row.match)
                 theirs, labelled = sources.summary_of(origin), sources.parts[origin.part].summary.labelled
                 outputs = sources.links.classes_of(origin.part, classes)
                 if theirs is not ours:
-                    doubts = [row.conversion.doubt, _misfit(ours, theirs, row)]
+                    doubts = [row.conversion.doubt, "" if row.given else _misfit(ours, theirs, row)]
                     doubts.append(
                         OPPOSITE * _contradicts(ours, theirs, row, outputs, summary.labelled, labelled)
                     )
-            doubts.append(_odd_values(ours))
+            doubts.append("" if row.seen else _odd_values(ours))
         checked.append(replace(row, doubts=tuple(filter(None, doubts))))
     return checked
 

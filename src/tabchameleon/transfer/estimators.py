@@ -27,6 +27,7 @@ from tabchameleon.transfer.fitted import Fitted
 from tabchameleon.transfer.formats.model import read_model, write_model
 from tabchameleon.transfer.harmonising import harmonise
 from tabchameleon.transfer.importance import importance
+from tabchameleon.transfer.map_table import map_table
 from tabchameleon.transfer.prior import Prior
 from tabchameleon.transfer.quality.checks import checked
 from tabchameleon.transfer.quality.later import Scored, subgroups_of, threshold_of
@@ -66,7 +67,8 @@ class ChameleonEstimator(BaseEstimator):  # type: ignore[misc]
     ----------
     alignment_ : data frame with a row for each column: `column`, `match` (missing for no match),
         `confidence`, `runner_up`, `conversion`, `decided_by`, `evidence`, `sources`, `missing`,
-        `ignore` and `inferred`. Correct it and pass it back as `column_map`.
+        `ignore`, `unit` and `effect`, and for its reader `doubt`, `review`, `influence`, `examples`,
+        `match_examples`, `inferred` and `confirmed`. Correct it and pass it back as `column_map`.
     importance_ : series by column: how far a prediction moves, on average, when the column gets another row's
         value. In probability, or in standard deviations of a numeric target. NaN for a model of format 1.
     performance_ : `estimate`, `interval`, all `metrics`, and the `basis` that they rest on; print it.
@@ -100,7 +102,7 @@ class ChameleonEstimator(BaseEstimator):  # type: ignore[misc]
         """Adapts to a site. With a prior, `y` may be None.
 
         `X_unlabelled` has further rows of the same table, which improve the map and the model; so do rows
-        whose label is missing. `column_map` fixes what it lists: a dict or a frame, such as a corrected
+        whose label is missing. `column_map` fixes what it lists: a path, a dict, or a frame such as
         `alignment_`. `label_map` pairs labels with the prior's classes, and `descriptions` says in words what
         columns hold. `prevalence` is each label's share or, of two classes, that of the positive one.
         `groups` has a value for each row of `X`, such as a patient's number. Rows that share one stay in one
@@ -149,10 +151,11 @@ class ChameleonEstimator(BaseEstimator):  # type: ignore[misc]
     @property
     def alignment_(self) -> pd.DataFrame:
         # Built on first use, as a study fits thousands of models and reads few of their maps.
-        findings = self._state().findings
+        fitted = self._state()
         if self._alignment is None:
-            frame = pd.DataFrame([pairing.row() for pairing in findings.pairings], dtype=object)
-            self._alignment: pd.DataFrame | None = frame.astype({"confidence": float})
+            findings, importance = fitted.findings, self.importance_.to_dict()
+            table = map_table(findings.pairings, importance, fitted.columns, findings.sources)
+            self._alignment: pd.DataFrame | None = table
         return self._alignment
 
     @property

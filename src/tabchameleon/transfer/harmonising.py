@@ -9,6 +9,7 @@ from tabchameleon.errors import InputError
 from tabchameleon.records import Array
 from tabchameleon.stored.operators.codes import find_codes, recoded
 from tabchameleon.stored.operators.formulas import Operand
+from tabchameleon.stored.operators.readings import widened
 from tabchameleon.stored.operators.recipe import operand_values
 from tabchameleon.tables.columns import Column, Name, spell
 from tabchameleon.tables.names import listed, quoted
@@ -28,6 +29,7 @@ def harmonise(fitted: Fitted, table: RawTable, estimator: str) -> pd.DataFrame:
             "This model was fitted without a prior, so there is no shared schema to harmonise to."
         )
     cells = fitted.scorer.encoder.select(fitted.scorer.mapped(table, estimator), estimator)
+    cells = {position: widened(vector) for position, vector in cells.items()}
     summaries = {ours.column.name: ours for ours in fitted.columns}
     shared: dict[Name, Array] = {}
     for position, pairing in enumerate(findings.pairings):

@@ -15,6 +15,7 @@ from tabchameleon.tables.columns import find_label, spell_label
 from tabchameleon.tables.names import Name
 from tabchameleon.tables.schema import RawTable
 from tabchameleon.transfer import targets
+from tabchameleon.transfer.column_map import not_found_again, source_links
 from tabchameleon.transfer.formats import first_prior
 from tabchameleon.transfer.formats.prior import read_prior, write_prior
 from tabchameleon.transfer.part import Part
@@ -26,6 +27,8 @@ from tabchameleon.transfer.sources import Sources, check_count
 from tabchameleon.transfer.summary import Glossary
 from tabchameleon.transfer.targets import Task
 from tabchameleon.transfer.user_map.binding import Mapped, bind
+from tabchameleon.transfer.user_map.files import given_map
+from tabchameleon.transfer.user_map.readings import by_value_labels
 from tabchameleon.transfer.user_map.rules import UserMap
 
 
@@ -81,13 +84,18 @@ class Prior:
             )
             for number, (pair, name, column_map, labels, texts) in enumerate(given, 1)
         ]
+        sources = [source.with_map_read([own.name for own in sources]) for source in sources]
         task = _task_of(sources, task)
-        read = [source.read(task) for source in sources]  # all of them, before any training
-        parts = [
-            source.part(site, mapped, summary_only, settings, random_state)
-            for source, (site, mapped) in zip(sources, read, strict=True)
-        ]
-        return cls._of(task, parts, settings)
+        while True:  # again only if a line that was passed back is not what the matcher finds
+            read = [source.read(task) for source in sources]  # all of them, before any training
+            parts = [
+                source.part(site, mapped, summary_only, settings, random_state)
+                for source, (site, mapped) in zip(sources, read, strict=True)
+            ]
+            linked, maps = Sources.of(task, parts, settings), [mapped for _, mapped in read]
+            if not (insisting := _insisting(linked, parts, maps)):
+                return cls._of(linked)
+            sources = [replace(own, column_map=told) for own, told in zip(sources, insisting, strict=True)]
 
     @classmethod
     def combine(cls, priors: Iterable["Prior"], *, settings: TransferSettings | None = None) -> Self:
@@ -107,11 +115,10 @@ class Prior:
             raise InputError("Some of these priors predict classes and some numbers. Combine one kind.")
         parts = [part for prior in members for part in prior.sources.parts]
         check_count(len(parts))
-        return cls._of(members[0].task, parts, settings or TransferSettings())
+        return cls._of(Sources.of(members[0].task, parts, settings or TransferSettings()))
 
     @classmethod
-    def _of(cls, task: Task, parts: list[Part], settings: TransferSettings) -> Self:
-        sources = Sources.of(task, parts, settings)
+    def _of(cls, sources: Sources) -> Self:
         for doubt in sources.links.doubts + source_warnings(sources):
             warnings.warn(doubt, stacklevel=3)
         return cls(sources)
@@ -195,17 +202,23 @@ class _Source:
         except InputError as error:
             raise InputError(f"{self.name}: {error}") from error
 
+    def with_map_read(self, names: list[str]) -> Self:
+        """`names` are those of all the sources, for which one map may have lines."""
+        if isinstance(self.column_map, UserMap):
+            return self
+        with self.blamed():
+            return replace(self, column_map=given_map(self.column_map).of_source(self.name, names))
+
     def read(self, task: Task) -> tuple[Site, Mapped]:
         """The map's labels are those of the table, as it spells them."""
         with self.blamed():
-            user_map = UserMap.of(self.column_map)
-            mapped = bind(user_map, RawTable.of(self.X), target=getattr(self.y, "name", None))
+            mapped = bind(self.column_map, RawTable.of(self.X), target=getattr(self.y, "name", None))
             labels = Labels.of(self.y, mapped.table.rows, task)
             labels.require_variety()
             for doubt in labels.doubts() + mapped.warnings:
                 warnings.warn(f"{self.name}: {doubt}", stacklevel=4)
             pairs = mapped.labels | {spell_label(a): spell_label(b) for a, b in self.label_map.items()}
-            labels, shared = _merged(labels, pairs)
+            labels, shared = _merged(labels, by_value_labels(pairs, self.y))
             site = Site.of(mapped.table, mapped.schema, labels)
             if not site.has_labelled_values:
                 raise InputError(f"No column can be learned from. {' '.join(mapped.schema.notes()[:5])}")
@@ -222,6 +235,18 @@ class _Source:
             declared={name: to for name, to in mapped.matches.items() if name in part.summary.names},
             declared_classes={label: to for label, to in mapped.labels.items() if label in part.classes},
         )
+
+
+def _insisting(sources: Sources, parts: list[Part], maps: list[Mapped]) -> list[UserMap]:
+    """The tables' maps, with the provisional lines that the links go against. Empty if there are none."""
+    position = {id(part.summary): place for place, part in enumerate(sources.parts)}
+    overruled = [
+        not_found_again(source_links(sources, position[id(part.summary)]), mapped.rules)
+        if mapped.rules
+        else []
+        for part, mapped in zip(parts, maps, strict=True)
+    ]
+    return [mapped.given.insisting(own) for mapped, own in zip(maps, overruled, strict=True)] * any(overruled)
 
 
 def _merged(labels: Labels, pairs: Mapping[str, str]) -> tuple[Labels, dict[str, str]]:

@@ -16,7 +16,7 @@ from tabchameleon.stored.operators.numerics import interpolate
 from tabchameleon.tables import units
 from tabchameleon.tables.columns import FEW_VALUES, Column, Name, spell
 from tabchameleon.tables.names import find_names
-from tabchameleon.tables.schema import Coding
+from tabchameleon.tables.schema import Coding, RawTable, Schema
 from tabchameleon.transfer import words
 from tabchameleon.transfer.missing_codes import missing_codes
 from tabchameleon.transfer.site import Site
@@ -96,7 +96,7 @@ class ColumnSummary:
     def has_words(self) -> bool:
         """Whether every category is a word, or has one as its label."""
         return self.column.worded or (
-            bool(self.coding.labels) and {*self.words} <= {*dict(self.coding.labels)}
+            self.coding.tells_apart and {*self.words} <= {*dict(self.coding.labels)}
         )
 
     @cached_property
@@ -227,6 +227,17 @@ class Summary:
         by_chance = 1.6 * len(best) / max(self.labelled, 1)  # a class's latent target has about that variance
         unordered = max((column.explained for column in self.columns if not column.scores.any()), default=0)
         return max(float(linear - by_chance + unordered), *(column.explained for column in self.columns))
+
+
+def summaries_of(table: RawTable, schema: Schema, descriptions: Mapping[Any, str]) -> list[ColumnSummary]:
+    """Of the columns that the schema uses, in the table's order and without labels."""
+    found = find_names([column.name for column in schema.features], list(descriptions))
+    glossary = Glossary({name: descriptions[own] for name, own in found.items()}, {}, table.codings)
+    vectors = (schema.columns[place].encode(table.vectors[place])[0] for place in schema.used)
+    return [
+        _summarise(column, glossary, vector, np.zeros((0, 0)), 0)
+        for column, vector in zip(schema.features, vectors, strict=True)
+    ]
 
 
 def correlations_of(features: Array) -> Array:

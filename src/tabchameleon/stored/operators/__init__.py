@@ -5,7 +5,7 @@ Never edit what one computes, a constant that it uses, or the name of a field. T
 an operator with a new `kind`, and raise `files.FORMAT`. tests/releases/ fails on any other change.
 
 Step                Module                                With
-apply the map       recipe                                codes, formulas
+apply the map       recipe, readings                      codes, formulas
 encode              encoder                               names, cells, numbers
 score               additive, kernel, networks, total     numerics
 output              output

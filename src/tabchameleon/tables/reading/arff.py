@@ -92,6 +92,7 @@ def _plain_declaration(line: str) -> str:
         return line.split()[0]
     name, kind = declared.groups()
     if kind.startswith("{"):
+        kind = _COMMENT.sub(lambda found: found[1] or "", kind)
         return f"@attribute {name} " + kind[: kind.rfind("}") + 1]
     kind = re.split(r"[\s%]", kind.lower())[0]
     return f"@attribute {name} " + {"integer": "numeric", "date": "string"}.get(kind, kind)

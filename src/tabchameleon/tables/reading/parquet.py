@@ -11,6 +11,7 @@ import pyarrow.parquet
 from tabchameleon.errors import InputError
 from tabchameleon.tables.names import distinct, quoted
 from tabchameleon.tables.reading.request import Request, brief
+from tabchameleon.tables.schema import Coding, noting_codings
 
 CHUNK_CELLS = 1_000_000
 BYTES = (pa.types.is_binary, pa.types.is_large_binary, pa.types.is_fixed_size_binary, pa.types.is_binary_view)
@@ -28,6 +29,17 @@ def parquet_chunks(stream: IO[bytes], request: Request) -> Iterator[pd.DataFrame
         places = _parquet_columns(schema, request)
         names = distinct([re.sub(r"^__index_level_\d+__$", "", schema[place].name) for place in places])
         kept = request.kept_among(names)
+        # Arrow restores only categories of text, so those of numbers are known from pandas' own notes.
+        declared = {
+            own.get("field_name")
+            for own in (schema.pandas_metadata or {}).get("columns", [])
+            if own.get("pandas_type") == "categorical"
+        }
+        codings = {
+            name: Coding(holds="categories")
+            for name, field in zip(names, map(schema.field, places), strict=True)
+            if field.name in declared and not pa.types.is_dictionary(field.type)
+        }
         has_rows = any(file.metadata.row_group(group).num_rows for group in range(file.num_row_groups))
         rows_read = 0
         for batch in file.iter_batches(rows, use_threads=False) if has_rows else [schema.empty_table()]:
@@ -38,7 +50,7 @@ def parquet_chunks(stream: IO[bytes], request: Request) -> Iterator[pd.DataFrame
             for name, column in zip(names, columns, strict=True):
                 if name in kept:
                     frame[name] = pd.arrays.ArrowExtensionArray(column)
-            yield frame
+            yield noting_codings(frame, codings)
         if rows_read != file.metadata.num_rows:  # at a damaged count, the library stops without a word
             raise ValueError(f"it declares {file.metadata.num_rows:,} rows, but {rows_read:,} were found")
     except InputError:

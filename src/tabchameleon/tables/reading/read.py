@@ -15,8 +15,9 @@ import pandas as pd
 import pyarrow.compute as pc
 
 from tabchameleon.errors import InputError, suggest
-from tabchameleon.tables.names import UNNAMED, Spellings, positions, quoted
-from tabchameleon.tables.numbers import MISSING, MISSING_AMONG_NUMBERS, DecimalMark, decimal_marks
+from tabchameleon.tables.columns import spell
+from tabchameleon.tables.names import UNNAMED, Spellings, listed, positions, quoted
+from tabchameleon.tables.numbers import MISSING, MISSING_AMONG_NUMBERS, DecimalMark, decimal_marks, may_hold
 from tabchameleon.tables.reading import delimited
 from tabchameleon.tables.reading.arff import arff_chunks, is_arff
 from tabchameleon.tables.reading.footer import records
@@ -28,7 +29,7 @@ from tabchameleon.tables.reading.request import Request
 from tabchameleon.tables.reading.statistical import read_statistical, statistical_reader
 from tabchameleon.tables.reading.text_columns import TextColumn
 from tabchameleon.tables.reading.workbook import read_workbook
-from tabchameleon.tables.schema import noting_decimal_marks
+from tabchameleon.tables.schema import Coding, codings_of, noting_codings, noting_decimal_marks
 from tabchameleon.tables.table import Table
 
 Content: TypeAlias = pd.DataFrame | dict[str, TextColumn]
@@ -81,6 +82,8 @@ def read_table(
     labels = None if name is None else content.pop(name)
     if isinstance(labels, TextColumn):
         labels = labels.target(numeric_target).rename(name)
+    elif labels is not None and (coding := codings_of(labels).get(str(name))):
+        labels = _labelled_target(labels, coding, numeric_target, request)
     features = content if isinstance(content, pd.DataFrame) else _inferred(content, labels)
     if labels is None:
         labels = pd.Series(np.nan, features.index)
@@ -90,6 +93,20 @@ def read_table(
         raise InputError(f"{path} has no label in its column {name!r}. Give a file with labelled rows.")
     features = features.drop(columns=list(_margins(features, request)))
     return Table(features, labels, {name: text for name, text in descriptions.items() if name in features})
+
+
+def _labelled_target(codes: pd.Series, coding: Coding, numeric: bool | None, request: Request) -> pd.Series:
+    """Classes go by their value labels, if each has its own. A numeric target keeps its codes."""
+    spelled, labels = codes.map(spell, na_action="ignore"), dict(coding.labels)
+    present = [labels.get(code) for code in spelled.dropna().unique()]
+    if not numeric and None not in present and len(set(present)) == len(present):
+        return spelled.map(labels).astype("category")
+    if (unanswered := spelled.isin(coding.missing)).any():
+        found = listed([labels[code] for code in spelled[unanswered].unique()])
+        request.warn(
+            f"the target is labelled {found} in {unanswered.sum():,} rows, which count as unlabelled."
+        )
+    return codes.mask(unanswered)
 
 
 def read_columns(request: Request) -> tuple[Content, dict[str, str]]:
@@ -137,7 +154,7 @@ def _opened(request: Request) -> Iterator[Grid | _Typed]:
     def typed(chunks: Iterable[pd.DataFrame], descriptions: dict[str, str] | None = None) -> _Typed:
         if request.header:
             return _Typed(iter(chunks), descriptions or {})
-        return _Typed((chunk.set_axis(positions(chunk.shape[1]), axis=1) for chunk in chunks), {})
+        return _Typed(map(_by_position, chunks), {})
 
     with open_bytes(request.path) as stream:
         start = head(stream, 32)
@@ -158,9 +175,19 @@ def _opened(request: Request) -> Iterator[Grid | _Typed]:
                 yield delimited.read_delimited(texts, request)
 
 
+def _by_position(frame: pd.DataFrame) -> pd.DataFrame:
+    names, codings = dict(zip(frame, positions(frame.shape[1]), strict=True)), codings_of(frame)
+    return noting_codings(frame.rename(columns=names), {names[name]: own for name, own in codings.items()})
+
+
 def _inferred(columns: dict[str, TextColumn], labels: pd.Series | None = None) -> pd.DataFrame:
     index = None if columns or labels is None else labels.index  # a target alone still has its rows
     frame = pd.DataFrame({name: column.inferred() for name, column in columns.items()}, index)
+    # 57% was read as 0.57, whatever unit the header names.
+    shares = [
+        name for name, column in columns.items() if frame[name].dtype == float and may_hold(column.cells, "%")
+    ]
+    noting_codings(frame, dict.fromkeys(shares, Coding(unit="dimensionless")))
     return noting_decimal_marks(frame, {name: column.mark for name, column in columns.items()})
 
 
@@ -213,7 +240,9 @@ def _columns(layout: Layout, block: Block, marks: list[DecimalMark]) -> dict[str
 def _joined(chunks: list[pd.DataFrame]) -> pd.DataFrame:
     frame = pd.concat([chunk for chunk in chunks if len(chunk)] or chunks[:1], ignore_index=True)
     # Joining chunks whose categories differ loses the type.
-    return frame.astype(dict.fromkeys(chunks[0].select_dtypes("category"), "category"))
+    frame = frame.astype(dict.fromkeys(chunks[0].select_dtypes("category"), "category"))
+    frame.attrs = chunks[0].attrs
+    return frame
 
 
 def _target_column(names: list[str], target: str, header: bool, path: Path | str) -> str:

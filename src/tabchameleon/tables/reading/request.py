@@ -32,8 +32,8 @@ class Request:
     """Every row under the header counts, as in a column map, where `total` is a name like any other."""
     skip_subheaders: bool = True
     """Whether words above a column of numbers are units or questions. Among scores they are failed runs."""
-    worded: Collection[str] | None = None
-    """The columns whose value labels replace their codes. By default, those with a label for every value."""
+    worded: Collection[str] = ()
+    """The columns whose value labels replace their codes, because a model knows them by those."""
     streamed: bool = False
     usable_columns: int | None = None
     """The most that the caller can use. A file with far more is refused from its header."""

@@ -75,6 +75,12 @@ def read_rows_like(
             (empty if column.left_out == EMPTY else optional).add(name)
         if cells.dtype.kind not in "fiu":  # text stays text, whatever these few rows make of it
             column = replace(column, levels=tuple(spell_cells(cells)[1]), worded=True)
+        elif (coding := table.codings.get(name)) and {*spell_cells(cells)[1]} <= {*dict(coding.labels)}:
+            column = (
+                replace(column, levels=(*dict(coding.labels).values(),), worded=True)
+                if coding.tells_apart
+                else column
+            )
         columns.append(replace(column, left_out=""))
     chunks = read_rows(path, columns, header, empty, optional=optional, encoding=encoding)
     return pd.concat(chunks, ignore_index=True)
@@ -98,7 +104,9 @@ class _ColumnReader:
             return self._respelled(cells) if self.column.levels else cells
         cells.check_calculated()
         if self.column.levels:
-            return self._respelled(replace(cells, mark=self._shown or self.column.decimal).words())
+            return self._respelled(
+                replace(cells, mark=self._shown or self.column.decimal).words(set(self.column.levels))
+            )
         if self._mark is None:
             self._mark = self._decimal_mark(cells)
         cells = replace(cells, mark=self._mark or self.column.decimal or self._shown)

@@ -3,7 +3,7 @@
 import math
 import re
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -27,6 +27,8 @@ from tabchameleon.tables.numbers import (
     parse_numbers,
 )
 from tabchameleon.tables.reading.archive import UNCALCULATED
+from tabchameleon.tables.spreadsheet import unguard
+from tabchameleon.tables.units import spelled_unit
 
 WITH_UNIT = r"[+-]?[\d.,]+ ?[\pL°/]+"
 BOOLEANS = {"true": "True", "false": "False"}
@@ -72,10 +74,14 @@ class TextColumn:
                 "Save the file with decimal points and no thousands separators."
             ) from None
 
-    def words(self) -> pd.Series:
-        """Categories. Each cell's value depends on that cell alone."""
+    def words(self, known: Collection[str] = ()) -> pd.Series:
+        """Categories. Each cell's value depends on that cell alone.
+
+        The apostrophe that our own files put before +ve is taken off, unless the word is `known` with it.
+        """
 
         def spelled(word: str) -> str:
+            word = word if word in known else unguard(word)
             if "," in word and self.mark == "," and (number := parse_number(word, self.mark)) is not None:
                 return repr(number)
             return BOOLEANS.get(word.lower(), word.replace("\u00a0", " "))
@@ -84,7 +90,7 @@ class TextColumn:
 
     def labels(self) -> pd.Series:
         """Classes: whole numbers if all are, and otherwise the user's own spelling."""
-        labels = self._mapped(lambda word: None if word in MISSING else word)
+        labels = self._mapped(lambda word: None if word in MISSING else unguard(word))
         words = [word for word in labels.unique() if word is not None]
         numbers = {
             word: parse_number(word, self.mark or ".")
@@ -141,7 +147,9 @@ class TextColumn:
         return f"line {self.lines[row]}, column {quoted(self.name)}: {quoted(self.cells[row].as_py())}"
 
     def warn_of_strays(self, is_text: Array) -> None:
-        self._warn(f"{self.place(is_text)} is not a number. It counts as missing, as do any others like it.")
+        others = int(is_text.sum()) - 1
+        more = f", as do {others:,} more of these {len(self):,} cells" if others else ""
+        self._warn(f"{self.place(is_text)} is not a number. It counts as missing{more}.")
 
     def warn_of_thousands_points(self) -> None:
         """For 987 beside 1.234, in a file that does not show which mark is decimal."""
@@ -154,8 +162,13 @@ class TextColumn:
     def _warn_of_units(self) -> None:
         words = self.cells.unique()
         if len(words) > FEW_NUMBERS and pc.mean(matches(words, WITH_UNIT)).as_py() > 1 - STRAY_SHARE:
-            where = self.place(matches(self.cells, WITH_UNIT).to_numpy(zero_copy_only=False))
-            self._warn(f"{where} is text. If the column holds numbers, remove the units from its cells.")
+            has_unit = matches(self.cells, WITH_UNIT).to_numpy(zero_copy_only=False)
+            # A model reads a unit that it knows.
+            if not spelled_unit(self.cells[int(has_unit.argmax())].as_py().lstrip("+-0123456789., ")):
+                self._warn(
+                    f"{self.place(has_unit)} is text. If the column holds numbers, remove the units from "
+                    "its cells."
+                )
 
     def _mapped(self, value_of: Callable[[str], str | None]) -> pd.Series:
         encoded = self.cells.dictionary_encode()

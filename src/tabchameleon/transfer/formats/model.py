@@ -128,6 +128,7 @@ def _write_pairing(pairing: Pairing) -> Json:
         "confirmed": pairing.confirmed,
         "missing": pairing.missing,
         "ignored": pairing.ignored,
+        "provisional": pairing.provisional,
         "unit": pairing.unit,
         "effect": pairing.effect,
         "doubts": pairing.doubts,
@@ -152,6 +153,7 @@ def _read_pairing(stored: Json) -> Pairing:
         confirmed=stored.get("confirmed", False),
         missing=tuple(stored.get("missing", ())),
         ignored=stored.get("ignored", False),
+        provisional=stored.get("provisional", False),
         unit=stored.get("unit", ""),
         effect=stored.get("effect", ""),
         doubts=tuple(

@@ -2,8 +2,9 @@
 
 from collections.abc import Mapping
 
-SURE = 0.9
-"""A choice of less confidence is doubtful."""
+from tabchameleon.transfer.user_map.rules import SURE
+
+__all__ = ["SURE", "is_doubtful"]
 
 
 def is_doubtful(row: Mapping[str, object]) -> bool:

@@ -1,7 +1,7 @@
 """What the user says about a table's columns. docs/maps.md is its manual.
 
-formulas, codes   the two kinds of conversion, as text and at work
-rules             the map's rows, read without a table
-binding           those rows held against a table, and against the prior
-recipe            what is then done to the raw columns, at fit and at every prediction
+rules                          the map's lines, read without a table
+ranges, spreadsheet_formulas   two spellings within a line
+binding                        those lines held against a table, and against the prior
+steps, readings                what is then done to the raw columns, as a stored recipe
 """

@@ -8,16 +8,18 @@ import numpy as np
 
 from tabchameleon.errors import InputError, suggest
 from tabchameleon.records import Array
-from tabchameleon.stored.operators.codes import Pairs, blanked, find_codes
-from tabchameleon.stored.operators.encoder import NamedCells
-from tabchameleon.stored.operators.recipe import Recipe, Step, converted, operand_values
-from tabchameleon.tables.columns import Column, Name, categorical, no_identifier, spell, spell_cells, truth
+from tabchameleon.stored.operators.readings import ReadingRecipe, widened
+from tabchameleon.stored.operators.recipe import Recipe
+from tabchameleon.tables.columns import DATES, Column, Name, describe, no_identifier, spell
 from tabchameleon.tables.names import Spellings, folded, listed, quoted
-from tabchameleon.tables.schema import RawTable, Schema
+from tabchameleon.tables.schema import Coding, RawTable, Schema
+from tabchameleon.transfer import words
 from tabchameleon.transfer.matching.conversions import Conversion
 from tabchameleon.transfer.sources import Sources
 from tabchameleon.transfer.summary import ColumnSummary, Summary
-from tabchameleon.transfer.user_map.rules import LABELS, Rule, UserMap
+from tabchameleon.transfer.user_map.readings import as_text
+from tabchameleon.transfer.user_map.rules import LABELS, NEW_WORDS, Rule, UserMap
+from tabchameleon.transfer.user_map.steps import Steps
 
 T = TypeVar("T")
 IGNORED = "the map ignores it"
@@ -29,18 +31,25 @@ class Mapped:
 
     table: RawTable
     schema: Schema
-    recipe: Recipe | None = None  # None if the map changes no cell
-    rules: dict[Name, Rule] = field(
-        default_factory=dict
-    )  # with columns and matches spelled as they are known
+    recipe: ReadingRecipe | None = None  # None if the map changes no cell
+    rules: dict[Name, Rule] = field(default_factory=dict)
+    """With columns and matches spelled as they are known."""
     labels: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    by_rank: frozenset[Name] = frozenset()
+    """The columns that were reversed, but whose units or codes are still not the match's."""
+    effects: dict[Name, int] = field(default_factory=dict)
+    """1 or -1: what a larger value of the converted column is expected to do to the target."""
+
+    given: UserMap = UserMap()  # noqa: RUF009 (it is frozen)
 
     @property
     def matches(self) -> dict[Name, Name | None]:
-        """Those that the user has decided."""
-        return {name: rule.match for name, rule in self.rules.items() if rule.decided}
+        """Those that the matcher is told."""
+        return {
+            name: rule.match for name, rule in self.rules.items() if rule.decided and not rule.provisional
+        }
 
     def recipe_for(self, schema: Schema) -> Recipe | None:
         """It asks later rows only for what the mapped `schema` uses, and reads an untouched column so."""
@@ -48,29 +57,34 @@ class Mapped:
             return None
         used = {column.name: column for column in schema.features}
         steps = {step.column: step for step in self.recipe.steps}
+        readings = {reading.column: reading for reading in self.recipe.readings}
         inputs = {name for step in self.recipe.steps if step.column in used for name in step.inputs.values()}
         raw = []
         for column in self.recipe.raw:
-            step = steps.get(column.name)
-            if column.name in inputs or (step and column.name in used and not step.formula):
-                raw.append(replace(column, left_out=""))
+            step, reading = steps.get(column.name), readings.get(column.name)
+            is_changed = not step.formula if step else reading is not None
+            if column.name in inputs or (is_changed and column.name in used):
+                raw.append(replace(as_text(column, reading) if reading else column, left_out=""))
             elif column.name in used and not step:
                 raw.append(used[column.name])
             else:
                 raw.append(replace(column, left_out=column.left_out or "nothing uses it"))
-        return replace(self.recipe, raw=tuple(raw))
+        needed = tuple(readings[c.name] for c in raw if c.name in readings and not c.left_out)
+        return replace(self.recipe, raw=tuple(raw), readings=needed)
 
     def conversions(self, summary: Summary) -> dict[int, Conversion]:
         """What is left for the matcher to do, where that is decided."""
         left = {}
         for j, ours in enumerate(summary.columns):
             rule = self.rules.get(ours.column.name)
-            if rule is None or rule.match is None:
+            if rule is None or rule.match is None or rule.provisional or rule.conversion == "categories":
                 continue
-            if rule.conversion in ("ranks", "unknown"):
-                left[j] = Conversion("ranks" if rule.conversion == "ranks" else "unknown")
+            if rule.conversion == "unknown":
+                left[j] = Conversion("unknown")
+            elif rule.conversion == "ranks" or rule.column in self.by_rank:
+                left[j] = Conversion("ranks")
             # Codes are inferred by sampling, which could undo what the user saw and let stand.
-            elif rule.conversion or (rule.untouched and ours.discrete and not rule.missing):
+            elif rule.conversion or (rule.keeps_codes and ours.discrete and not ours.coding.labels):
                 left[j] = Conversion("as_is")
         return left
 
@@ -103,37 +117,75 @@ def pairs_labels(rule: Rule, columns: Finder[Name], target: object) -> bool:
 
 def bind(user_map: UserMap, table: RawTable, sources: Sources | None = None, target: object = None) -> Mapped:
     """Without `sources` the table is a source itself, and a match may be any name. `target` names y."""
-    schema = Schema.infer(table)
-    if not user_map.rules:
-        return Mapped(table, schema)
-    binder = _Binder(table, schema, sources)
+    if table.labelled:
+        table = replace(table, vectors=list(map(widened, table.vectors)))
+    lines = _Lines(table, sources)
     labels: dict[str, str] = {}
     for rule in user_map.rules:
         with rule.blamed():
-            if not pairs_labels(rule, binder.columns, target):
-                binder.add(rule)
-            elif rule.formula or rule.missing or rule.ignore:
+            if rule.source and sources:
+                raise InputError(
+                    "It is for a source. Give this map to `learn`, and the new site one of its own."
+                )
+            if not pairs_labels(rule, lines.columns, target):
+                lines.add(rule)
+            elif (
+                rule.missing
+                or rule.ignore
+                or rule.unit
+                or rule.effect
+                or (rule.conversion and not rule.pairs)
+            ):
                 raise InputError("The labels can only be paired, as in Cad -> 1, Normal -> 0.")
             else:
                 labels |= dict(rule.pairs)
-    return replace(binder.finish(user_map.first_release), labels=labels)
+    steps = Steps(table, lines.rules, lines.columns.__getitem__, lines.reference)
+    if user_map.first_release and (
+        kept := [name for name, rule in steps.rules.items() if rule.looks_inferred]
+    ):
+        lines.warnings.append(
+            f"The column map's conversions of {listed(kept)} are obeyed. Where you have changed a match, "
+            "empty the conversion beside it."
+        )
+    warnings, recipe = lines.warnings + steps.warnings, steps.recipe()
+    if recipe is None and not steps.rules:
+        return Mapped(table, steps.schema, labels=labels, warnings=warnings, given=user_map)
+    mapped = steps.applied(recipe)
+    told_of = map(steps.rules.get, mapped.names)
+    columns = list(map(_as_told, Schema.infer(mapped).columns, mapped.vectors, told_of))
+    schema = Schema(tuple(columns), tuple(i for i, column in enumerate(columns) if not column.left_out))
+    effects = {}
+    for column, cells in zip(columns, mapped.vectors, strict=True):
+        if (told := steps.rules.get(column.name)) and told.effect:
+            coding = mapped.codings.get(column.name, Coding())
+            if sources and not column.left_out and _has_order(column, coding):
+                effects[column.name] = told.effect * _direction(
+                    steps.order_of(column.name), cells, column, coding
+                )
+            else:
+                reason = "its categories have no order" if sources else "only a new site's map can give one"
+                warnings.append(told.says(f"Its effect is not used: {column.left_out or reason}."))
+    return Mapped(
+        mapped, schema, recipe, steps.rules, labels, steps.notes, warnings, steps.by_rank, effects, user_map
+    )
 
 
-class _Binder:
-    def __init__(self, table: RawTable, schema: Schema, sources: Sources | None) -> None:
-        self.table, self.sources = table, sources
-        self.columns, self.raw = columns_of(table.names), {column.name: column for column in schema.columns}
-        self.cells = dict(zip(table.names, table.vectors, strict=True))
+class _Lines:
+    """Checks each line's names, and that no two lines contradict each other."""
+
+    def __init__(self, table: RawTable, sources: Sources | None) -> None:
+        self.columns, self.sources = columns_of(table.names), sources
         self.shared = Finder(sources.positions, "the prior") if sources else None
         self.rules: dict[Name, Rule] = {}
         self.matched: dict[str, Name] = {}
-        self.notes: list[str] = []
         self.warnings: list[str] = []
 
     def add(self, rule: Rule) -> None:
+        if rule.conversion in NEW_WORDS and self.columns.get(rule.conversion) is not None:
+            rule = rule.converting(f"`{rule.conversion}`")  # a formula that copies the column of that name
         if rule.outdated or rule.ignore:
             if rule.outdated and rule.match is not None and not rule.ignore:
-                self._set_aside(rule, "was inferred for another match")
+                self.warnings.append(rule.set_aside("was inferred for another match"))
             derived = rule.formula and self.columns.get(rule.column) is None
             rule = rule if derived else rule.unconverted()
         name = self.columns.get(rule.column)
@@ -147,10 +199,8 @@ class _Binder:
             decided=rule.decided or rule.ignore,
         )
         if name in self.rules:
-            earlier = self.rules[name]
-            if any(
-                getattr(earlier, f) != getattr(rule, f) for f in ("match", "conversion", "missing", "ignore")
-            ):
+            fields = ("match", "conversion", "missing", "ignore", "unit", "effect")
+            if any(getattr(self.rules[name], own) != getattr(rule, own) for own in fields):
                 raise InputError(
                     "The map gives this column two matches or conversions. Keep one of its lines."
                 )
@@ -160,162 +210,39 @@ class _Binder:
                 f"The map matches two columns to {quoted(rule.match)}: this one and {quoted(other)}. "
                 "Leave one of them empty."
             )
+        self.warnings += map(rule.says, rule.remarks(is_source=self.sources is None))
         self.rules[name] = rule
 
-    def finish(self, first_release: bool) -> Mapped:
-        given = dict(self.cells)
-        for name, rule in self.rules.items():
-            if rule.missing and name in given:
-                self._blank(rule, given[name])
-        steps = []
-        for rule in list(self.rules.values()):
-            with rule.blamed():
-                steps.append(self._step(rule))
-        if first_release and (kept := [name for name, rule in self.rules.items() if rule.looks_inferred]):
-            self.warnings.append(
-                f"The column map's conversions of {listed(kept)} are obeyed. Where you have changed a match, "
-                "empty the conversion beside it."
-            )
-        table, recipe = self.table, None
-        if steps := [step for step in steps if step.missing or step.formula or step.pairs]:
-            recipe = Recipe(tuple(self.raw.values()), tuple(steps))
-            table = self._typed(recipe.apply(table, warn=False))
-        columns = list(map(self._as_told, Schema.infer(table).columns, table.vectors))
-        schema = Schema(tuple(columns), tuple(i for i, column in enumerate(columns) if not column.left_out))
-        return Mapped(table, schema, recipe, self.rules, {}, self.notes, self.warnings)
-
-    def _as_told(self, column: Column, cells: Array) -> Column:
-        """A match or a conversion overrules the guess that a column is an identifier."""
-        rule = self.rules.get(column.name)
-        if rule and rule.ignore:
-            return replace(column, left_out=IGNORED)
-        return (
-            no_identifier(column, cells) if rule and (rule.match is not None or rule.conversion) else column
-        )
+    def reference(self, rule: Rule) -> ColumnSummary | None:
+        """The source column whose units and codes the match has."""
+        if not self.sources or rule.match is None:
+            return None
+        return self.sources.summary_of(self.sources.reference(rule.match))
 
     def _match(self, match: Name | None) -> Name | None:
         if match is None:
             return None
         return self.sources.links.names[self.shared[match]] if self.sources and self.shared else match
 
-    def _theirs(self, rule: Rule) -> ColumnSummary | None:
-        """The source column whose units and codes the match has."""
-        if not (self.sources and self.shared) or rule.match is None:
-            return None
-        return self.sources.summary_of(self.sources.origins[self.shared[rule.match]][0])
 
-    def _blank(self, rule: Rule, cells: Array) -> None:
-        column = self.raw[rule.column]
-        if absent := _absent(rule.missing, cells, column):
-            self.notes.append(rule.says(f"No row has the missing code {listed(absent, 5)}."))
-        self.cells[rule.column] = cells = blanked(cells, rule.missing, column)
-        # Beside "not asked", yes and no were three categories. Without it they are a flag.
-        if column.levels and categorical(column.name, spell_cells(cells)[1]).flag:
-            self.raw[rule.column] = replace(column, flag=True)
-
-    def _step(self, rule: Rule) -> Step:
-        """Also sets aside a conversion that an earlier run inferred, if it cannot be meant for this match."""
-        step = Step(rule.column, rule.missing, rule.formula, self._inputs(rule), rule.pairs)
-        if rule.pairs and not rule.untouched:
-            self._check_codes([code for code, _ in rule.pairs if code not in rule.missing], rule.column)
-        theirs = self._theirs(rule)
-        if theirs is None or rule.conversion in ("", "ranks", "unknown"):
-            return step
-        step = replace(step, pairs=self._respelled(step, theirs.column))
-        misfit = "" if rule.untouched else _misfit(converted(step, self.cells, self.raw, False), theirs)
-        if misfit and rule.looks_inferred and not rule.inferred and rule.column in self.raw:
-            self._set_aside(rule, f"does not suit {quoted(rule.match)} ({misfit})")
-            self.rules[rule.column] = rule.unconverted()
-            return Step(rule.column, rule.missing)
-        if misfit:
-            self.warnings.append(
-                rule.says(f"The conversion may not suit {quoted(rule.match)}: {misfit}. Check it.")
-            )
-        return step
-
-    def _inputs(self, rule: Rule) -> dict[str | None, Name]:
-        inputs = {}
-        for operand in rule.formula.operands.values() if rule.formula else ():
-            name = inputs[operand.column] = (
-                rule.column if operand.column is None else self.columns[operand.column]
-            )
-            if operand.word is not None:
-                self._check_codes([operand.word], name)
-                continue
-            numbers, words = operand_values(operand, self.cells[name], self.raw[name])
-            if words and (self.raw[name].levels or np.isnan(numbers).all()):
-                raise InputError(
-                    f"The formula needs numbers, but {quoted(name)} holds {listed(words, 3)}. "
-                    'Pair such codes, list them as missing, or compare with one, as in value == "Male".'
-                )
-        return inputs
-
-    def _check_codes(self, codes: list[str], name: Name) -> None:
-        if absent := _absent(codes, self.cells[name], self.raw[name]):
-            raise InputError(
-                f"No row of {quoted(name)} has the code {quoted(absent[0])}. "
-                f"{suggest(absent[0], spell_cells(self.cells[name])[1][:1000])} "
-                "If it is rare, give more rows, such as unlabelled ones."
-            )
-
-    def _respelled(self, step: Step, theirs: Column) -> Pairs:
-        """The pairs, with results as the match spells them: 1 may be its "yes", and "MALE" its "male"."""
-        if not theirs.worded and not theirs.flag:
-            return step.pairs
-        levels, known = theirs.levels or ("0", "1"), Spellings(theirs.levels)
-        by_truth = {truth(level): level for level in levels} if theirs.flag else {}
-
-        def respelled(word: str) -> str:
-            return known.find(spell(word)) or by_truth.get(truth(spell(word))) or word
-
-        pairs = [(ours, respelled(other)) for ours, other in step.pairs]
-        cells = converted(replace(step, pairs=()), self.cells, self.raw, False)
-        unpaired = cells[
-            find_codes(cells, [ours for ours, _ in pairs], self.raw.get(step.column, theirs)) < 0
-        ]
-        words = ["0", "1"] if step.formula else spell_cells(unpaired)[1]
-        return (*pairs, *((word, respelled(word)) for word in words if respelled(word) != word))
-
-    def _set_aside(self, rule: Rule, reason: str) -> None:
-        self.warnings.append(
-            rule.says(f"The conversion {quoted(rule.conversion)} {reason}, so it was inferred anew. ")
-            + "To keep it, write it without its prefix."
-        )
-
-    def _typed(self, mapped: NamedCells) -> RawTable:
-        """Converted numbers are categories where the match's are."""
-        declared = dict(zip(self.table.names, self.table.categorical, strict=True))
-        vectors, identifiers = list(mapped.vectors), dict(self.table.identifiers)
-        for position, name in enumerate(mapped.names):
-            if (rule := self.rules.get(name)) and (rule.formula or rule.pairs):
-                identifiers.pop(name, None)
-                theirs = self._theirs(rule)
-                declared[name] = bool(theirs.column.levels) if theirs else bool(rule.pairs and declared[name])
-            if declared[name] and vectors[position].dtype.kind == "f":
-                vectors[position] = vectors[position].astype(object)
-        flags, marks = [declared[name] for name in mapped.names], self.table.decimal_marks
-        return RawTable(
-            mapped.names, vectors, True, mapped.rows, flags, marks, identifiers, self.table.codings
-        )
+def _as_told(column: Column, cells: Array, rule: Rule | None) -> Column:
+    """A match or a conversion overrules the guess that a column holds identifiers or dates."""
+    if rule and rule.ignore:
+        return replace(column, left_out=IGNORED)
+    if not rule or (rule.match is None and not rule.conversion):
+        return column
+    if column.left_out == DATES and cells.dtype.kind in "fiu":
+        column = describe(column.name, cells, False)
+    return no_identifier(column, cells)
 
 
-def _absent(codes: Iterable[str], cells: Array, column: Column) -> list[str]:
-    wanted = list(codes)
-    found = set(find_codes(cells, wanted, column).tolist())
-    return [code for k, code in enumerate(wanted) if k not in found]
+def _has_order(column: Column, coding: Coding) -> bool:
+    return not column.worded or bool(coding.order) or words.positions(column.levels) is not None
 
 
-def _misfit(cells: Array, theirs: ColumnSummary) -> str:
-    """Why converted cells cannot pass for the source's, or nothing."""
-    if not theirs.rows:
-        return ""
-    column = theirs.column if theirs.column.worded else Column(theirs.column.name)
-    numbers, foreign = column.encode(cells)
-    if foreign:
-        return f"it gives {listed(foreign, 3)}, which the prior lacks"
-    if column.worded or np.isnan(numbers).all():
-        return ""
-    middle, low, high = np.nanmedian(numbers), theirs.values[0], theirs.values[-1]
-    if low <= middle <= high:
-        return ""
-    return f"a typical value is {middle:.4g}, and the prior's lie from {low:.4g} to {high:.4g}"
+def _direction(before: Array | None, cells: Array, column: Column, coding: Coding) -> int:
+    """-1 if the map's conversion has turned the column's order round, and otherwise 1."""
+    after = Steps.places(cells, column, coding)
+    if before is None or after is None or (seen := ~np.isnan(before + after)).sum() < 2:
+        return 1
+    return -1 if np.cov(before[seen], after[seen])[0, 1] < 0 else 1
