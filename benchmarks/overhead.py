@@ -73,11 +73,11 @@ def main() -> None:
 
     # The fastest import, so that a slow moment does not flatter the runs.
     cpu_unit, wall_unit = min(cpu for cpu, _, _ in imports), min(wall for _, wall, _ in imports)
-    print(f"One unit is {cpu_unit:.1f} s of CPU time, or {wall_unit:.1f} s of wall time.")
-    print(f"{'':20}{'CPU':>6}{'wall':>6}  stages that ran")
+    print(f"One unit is {cpu_unit:.1f} s of CPU time, or {wall_unit:.1f} s of wall time.\n")
+    print("| Run | CPU time | Wall time | Stages that ran |\n|---|--:|--:|---|")
     for name, (cpu, wall, output) in runs.items():
         stages = " ".join(re.findall(r"Running stage '(\w+)'", output))
-        print(f"{name:20}{cpu / cpu_unit:6.1f}{wall / wall_unit:6.1f}  {stages}")
+        print(f"| {name} | {cpu / cpu_unit:.1f} | {wall / wall_unit:.1f} | {stages} |")
 
 
 if __name__ == "__main__":

@@ -69,8 +69,9 @@ def test_the_equations_are_keyed_to_code_that_exists():
         assert named <= set(fields or ()), group
 
 
-def test_the_api_page_has_every_public_name_and_true_signatures():
-    page = " ".join(text_of("docs/api.md").split())
+def test_the_manual_has_every_public_name_and_true_signatures():
+    pages = ("docs/api.md", "docs/research/extending.md", "docs/research/benchmark.md")
+    page = " ".join(" ".join(map(text_of, pages)).split())
     names = [*tabchameleon.__all__, *workbench.__all__, *TransferSettings.model_fields.keys() - {"without"}]
     assert [name for name in names if not re.search(rf"`{name}\b", page)] == []
     signed = [Prior.learn, Prior.combine, ChameleonClassifier, ChameleonRegressor, ChameleonClassifier.fit]

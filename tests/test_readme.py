@@ -1,4 +1,4 @@
-"""The README's code blocks run as they stand."""
+"""The README's code blocks run as they stand. tests/pipeline/test_documented.py runs those for studies."""
 
 import re
 import subprocess
@@ -6,11 +6,12 @@ import subprocess
 import pandas as pd
 from ruamel.yaml import YAML
 
+import tabchameleon
 from tests.support.manual import ROOT, blocks, text_of
 from tests.support.processes import environment
 
 # One more block stops this module, until it has a test.
-(_, MAKE), (_, COMMANDS), (_, PYTHON) = blocks(text_of("README.md"))
+MAKE, LITE, PYTHON, REPRO, DEPLOYMENT = (code for _, code in blocks(text_of("README.md")))
 
 
 def test_the_make_targets_lead_to_the_study_and_the_tests():
@@ -24,10 +25,14 @@ def test_the_make_targets_lead_to_the_study_and_the_tests():
 
 
 def test_the_worked_example(folder):
+    """tests/serving/test_lite_install.py does the install, and runs this example in it too."""
+    install, make_sites = LITE.splitlines()
+    assert install == "pip install ./lite"
     (folder / "examples").symlink_to(ROOT / "examples")
-    subprocess.run(["sh", "-ec", COMMANDS], env=environment(folder), check=True)
-    predicted, truth = pd.read_csv("sites/predictions.csv")["prediction"], pd.read_csv("sites/new_truth.csv")
-    assert (predicted == truth["cultivar"]).mean() > 0.9
-
+    subprocess.run(["sh", "-ec", make_sites], env=environment(folder), check=True)
     exec(PYTHON, names := {})
-    assert (names["predictions"] == truth["cultivar"]).mean() > 0.9
+    assert (names["predictions"] == pd.read_csv("sites/new_truth.csv")["cultivar"]).mean() > 0.9
+
+
+def test_the_citation_is_of_this_release():
+    assert YAML().load(ROOT / "CITATION.cff")["version"] == tabchameleon.__version__

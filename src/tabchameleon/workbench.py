@@ -1,6 +1,6 @@
 """What a researcher needs beside `Method` and `check_method`.
 
-docs/extending.md has a whole example of a `Method`, and docs/benchmark.md one of a `SiteMethod`.
+In docs/research/, extending.md has a whole example of a `Method`, and benchmark.md one of a `SiteMethod`.
 """
 
 from tabchameleon.installs import needing_the_laboratory

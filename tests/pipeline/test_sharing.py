@@ -12,7 +12,7 @@ from ruamel.yaml import YAML
 
 from tabchameleon.study.params import select_profile
 from tabchameleon.study.tracking.database import sqlite_uri
-from tests.study.test_own_methods import block
+from tests.support.manual import documented, text_of
 from tests.support.processes import environment, git, new_workspace, run, stages_run
 from tests.support.studies import TINY
 
@@ -56,8 +56,8 @@ def test_dvc_repro_runs_the_documented_learner_and_after_an_edit_that_alone(fold
         return set((folder / "reports/ablation/results.csv").read_text().splitlines())
 
     new_workspace(folder)
-    (folder / "my_methods.py").write_text(source := block("python", "class Linear"))
-    (folder / "params.yaml").write_text(block("yaml", "ablation"))
+    (folder / "my_methods.py").write_text(source := text_of("examples/my_methods.py"))
+    (folder / "params.yaml").write_text(documented("yaml", "ablation"))
     run(folder, "dvc", "repro")
     before = rows()
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from tabchameleon.cli.export import export
-from tests import test_tutorial
+from tests import test_readme, test_tutorial
 from tests.support.network import GUARD, registry_environment
 
 ROOT = Path(__file__).parents[2]
@@ -50,6 +50,9 @@ def test_the_light_distribution_runs_the_tutorial(folder, monkeypatch, origin):
     print(f"The environment takes {megabytes:.0f} MB.")
     assert megabytes < MOST_MEGABYTES
 
+    (folder / "examples").symlink_to(ROOT / "examples")
+    printed_by(test_readme.LITE.splitlines()[1])
+    assert "confidence" in printed_by(shlex.join(["python", "-c", test_readme.PYTHON]))
     monkeypatch.setattr(test_tutorial, "printed_by", printed_by)
     test_tutorial.test_the_tutorial(folder)
     for command in (

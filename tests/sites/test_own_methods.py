@@ -21,7 +21,7 @@ from tabchameleon.validation.meaning import Meaning
 from tests.support.manual import blocks, text_of
 from tests.support.sites import clinic, family_of, results_of, workspace_of, write_clinics
 
-DOCUMENTED = blocks(text_of("docs/benchmark.md"))
+DOCUMENTED = blocks(text_of("docs/research/benchmark.md"))
 BY_NAME, CHECK = (code for language, code in DOCUMENTED if language == "python")
 (PARAMS,) = (code for language, code in DOCUMENTED if language == "yaml")
 

@@ -15,8 +15,8 @@ from tabchameleon.study.tracking import TrackingError, follower, links, mirror, 
 from tabchameleon.study.tracking.database import LocalDatabase, sqlite_uri
 from tabchameleon.study.tracking.runs import allowed
 from tabchameleon.study.workspace import Workspace
-from tests.study.test_own_methods import block
 from tests.study.test_tracking import Runs
+from tests.support.manual import documented
 from tests.support.processes import free_port, wait_until
 from tests.support.studies import blobs, downloaded, run_study
 
@@ -144,7 +144,7 @@ def test_an_outage_warns_once_and_loses_nothing(folder, monkeypatch):
 
 
 def test_what_a_method_logs_reaches_its_runs(folder):
-    (folder / "cooling.py").write_text(block("python", "class Cooling"))
+    (folder / "cooling.py").write_text(documented("python", "class Cooling"))
     run_study(workspace := downloaded(folder, methods=["cooling.Cooling"], modes=["split"], seeds=[0]))
     mirror(workspace)
     runs = Runs(folder)

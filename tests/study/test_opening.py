@@ -17,7 +17,7 @@ from tabchameleon.records import Record
 from tabchameleon.study.tabular.descriptions import LINES
 from tabchameleon.study.workspace import Workspace
 from tabchameleon.target_models import TargetModelsProfile
-from tests.study.test_own_methods import block
+from tests.support.manual import documented
 from tests.support.processes import git
 from tests.support.studies import downloaded, metrics, run_study, write_params
 
@@ -33,9 +33,12 @@ def conclusion(page):
 
 
 def test_the_documented_aligner_leads_its_report_with_its_paired_gain(folder):
-    (folder / "my_models.py").write_text(block("python", "class Attention"))
-    params = YAML(typ="safe").load(block("yaml", "profile: attention"))
+    (folder / "my_models.py").write_text(documented("python", "class Attention"))
+    params = YAML(typ="safe").load(
+        documented("yaml", "profile: attention") + documented("yaml", "focus: attention")
+    )
     smaller = {"seeds": [0, 1], "episodes": 16, "pretrain": {"epochs": 2}, "meta": {"steps": 2}}
+    del params["profiles"]["attention"]["methods"][0]  # pad
     params["profiles"]["attention"] |= smaller
     YAML(typ="safe").dump(params, folder / "params.yaml")
     (workspace := Workspace.open(folder)).download("cpu")
@@ -60,7 +63,7 @@ def test_the_documented_aligner_leads_its_report_with_its_paired_gain(folder):
 
 def test_the_oracle_is_never_the_winner_and_the_manifest_tells_old_cells_apart(folder):
     git(folder, "init", "commit --allow-empty -m start")
-    (folder / "cooling.py").write_text(block("python", "class Cooling"))
+    (folder / "cooling.py").write_text(documented("python", "class Cooling"))
     methods = ["pad", "oracle", "logistic", {"name": "cool", "method": "cooling.Cooling"}]
     run_study(workspace := downloaded(folder, methods=methods, modes=["split"]))
     for cell in workspace.plan().cells:

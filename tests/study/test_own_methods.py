@@ -1,14 +1,13 @@
-"""A user's method: the example of docs/extending.md, its keys, its travels, and `check_method`."""
+"""A user's method: the documented examples, its keys, its travels, and `check_method`."""
 
 import json
 import pickle
-import re
 import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
+from sklearn.datasets import load_breast_cancer
 
 from tabchameleon import InputError, Method, check_method
 from tabchameleon.extension import code
@@ -17,9 +16,10 @@ from tabchameleon.methods.networks import NetworkMethod
 from tabchameleon.methods.registry import METHODS
 from tabchameleon.study.workspace import Workspace
 from tabchameleon.workbench import Aligned, Record, load_cell, one_by_one
+from tests.support.manual import documented, text_of
 from tests.support.studies import blobs, downloaded, metrics, run_study
 
-DOCS = (Path(__file__).parents[2] / "docs/extending.md").read_text()
+LINEAR = text_of("examples/my_methods.py")
 ONE = {"modes": ["split"], "seeds": [0]}
 GUESS = """
 import numpy as np
@@ -30,13 +30,6 @@ class Guess(Method):
         from .shares import FIRST
         return lambda episodes: np.tile([FIRST, 0.1, 0.9 - FIRST], (*episodes.labels.shape, 1))
 """
-
-
-def block(language, containing):
-    (found,) = (
-        text for text in re.findall(rf"```{language}\n(.*?)```", DOCS, re.DOTALL) if containing in text
-    )
-    return found
 
 
 def write_package(folder, first=0.5):
@@ -54,9 +47,8 @@ def test_the_documented_learner_joins_an_ablation_and_an_edit_recomputes_it_alon
         (workspace := Workspace.open(folder)).download("cpu")
         return workspace, run_study(workspace), metrics(workspace)
 
-    (folder / "my_methods.py").write_text(source := block("python", "class Linear"))
-    (folder / "params.yaml").write_text(block("yaml", "ablation").replace("seeds: [0, 1]", "seeds: [0]"))
-    exec(block("python", "check_method("), {})
+    (folder / "my_methods.py").write_text(LINEAR)
+    (folder / "params.yaml").write_text(documented("yaml", "ablation").replace("seeds: [0, 1]", "seeds: [0]"))
     workspace, _, before = study()
     workspace.analyse()
     names = [*(f"chameleon[meta.inner_steps={steps}]" for steps in (1, 3, 5)), "linear"]
@@ -65,11 +57,15 @@ def test_the_documented_learner_joins_an_ablation_and_an_edit_recomputes_it_alon
     assert before["breast_cancer", "no_split", "linear", 0]["accuracy"] > 0.8
     assert len(list(folder.glob(".cells/aligner-*"))) == 2  # one for each table
 
-    exec(block("python", "load_cell("), found := {})
-    predicted = np.array(found["cell"].context.classes)[found["probabilities"].argmax(axis=1)]
-    assert (predicted == found["labels"][found["query"].index]).mean() > 0.7
+    exec(documented("python", "load_cell("), found := {})
+    cell, data = found["cell"], load_breast_cancer(as_frame=True)
+    rows, labels = data.data.iloc[:, 15:0:-1], data.target.map(dict(enumerate(data.target_names)))
+    support = labels.groupby(labels).sample(cell.context.shots, random_state=0).sample(frac=1, random_state=0)
+    query = rows.drop(support.index).sample(frac=1, random_state=0)
+    probabilities = cell.predict(rows.loc[support.index], support, query)
+    assert (np.array(cell.context.classes)[probabilities.argmax(axis=1)] == labels[query.index]).mean() > 0.7
 
-    (folder / "my_methods.py").write_text(source.replace("+ 0.1)", "+ 0.5)"))
+    (folder / "my_methods.py").write_text(LINEAR.replace("+ 0.1)", "+ 0.5)"))
     _, computed, after = study()
     assert computed == 2 * 2  # its training and its cell, on two tables
     assert {labels[2] for labels in before if before[labels] != after[labels]} == {"linear"}
@@ -78,11 +74,8 @@ def test_the_documented_learner_joins_an_ablation_and_an_edit_recomputes_it_alon
 def test_the_documented_variants_can_be_planned(folder):
     from ruamel.yaml import YAML
 
-    for example, count in (("five_steps", 10), ("GaussianNB", 3)):
-        assert (
-            len(downloaded(folder, **YAML(typ="safe").load(block("yaml", example)), **ONE).plan().cells)
-            == count
-        )
+    variants = YAML(typ="safe").load(documented("yaml", "five_steps"))
+    assert len(downloaded(folder, **variants, **ONE).plan().cells) == 6 * 2
 
 
 def test_a_key_follows_the_modules_that_are_imported_and_nothing_else(folder):

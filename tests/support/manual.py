@@ -3,10 +3,13 @@
 import re
 from pathlib import Path
 
+import pandas as pd
 from markdown_it import MarkdownIt
 
 ROOT = Path(__file__).parents[2]
-PAGES = ["README.md", *sorted(f"docs/{path.name}" for path in (ROOT / "docs").glob("*.md"))]
+PUBLISHED = ROOT / "reports" / "published"
+PAGES = ["README.md", "CONTRIBUTING.md"]
+PAGES += sorted(path.relative_to(ROOT).as_posix() for path in (ROOT / "docs").rglob("*.md"))
 
 
 def text_of(page):
@@ -38,15 +41,26 @@ def anchors(text):
     return {re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
-def tables(text):
-    """Each as rows of cells without their markup, the header first."""
-    found, inside = [], False
-    for token in _tokens(text):
-        if token.type in ("table_open", "table_close"):
-            inside = token.type == "table_open"
-            found += [[]] * inside
-        elif token.type == "tr_open":
-            found[-1].append([])
-        elif inside and token.type == "inline":
-            found[-1][-1].append(_plain(token))
+def documented(language, containing):
+    """The one block of the researcher's guide that has this text."""
+    texts = (text_of(page) for page in PAGES if page.startswith("docs/research/"))
+    (found,) = (
+        code for text in texts for kind, code in blocks(text) if kind == language and containing in code
+    )
     return found
+
+
+def markdown_table(header, rows, alignment="---"):
+    rule = "|---|" + f"{alignment}|" * (len(header) - 1)
+    first, *others = (f"| {' | '.join(row)} |" for row in [header, *rows])
+    return "\n".join([first, rule, *others])
+
+
+def figures(corner, frame):
+    """A data frame as a table, with three decimals."""
+
+    def text(cell):
+        return "" if pd.isna(cell) else cell if isinstance(cell, str) else f"{cell:.3f}"
+
+    rows = ([name, *map(text, cells)] for name, cells in frame.iterrows())
+    return markdown_table([corner, *frame], rows, "--:")

@@ -19,9 +19,12 @@ class SplitSettings(Settings):
     shots: PositiveInt = 10
     """Support rows of each class in an episode, and as many query rows."""
     test_share: float = Field(default=0.25, gt=0, lt=1)
+    """The share of the rows from which test episodes are drawn."""
     held_back_share: float = Field(default=0.2, gt=0, le=0.5)
+    """In the mode `split`, the share of the features that training never sees."""
     validation: bool = False
-    """Draw the task banks from a part of the training rows, and leave the test rows unseen."""
+    """Draws the test episodes from a quarter of the training rows, or in the mode `cross` of the source
+    table, and leaves the test rows unseen. Choose settings this way."""
 
 
 @dataclass(frozen=True)

@@ -22,15 +22,23 @@ def adam_step_size(rate: float, step: int) -> float:
 
 class PretrainSettings(Settings):
     epochs: NonNegativeInt = 4000
+    """Of reordering training. An epoch is one pass over the shuffled training rows, in blocks of an episode's
+    size that have all the features."""
     rate: PositiveFloat = 1e-4
+    """Adam's rate in reordering training."""
 
 
 class MetaSettings(Settings):
     steps: NonNegativeInt = 20_000
+    """The steps of Reptile's outer loop."""
     batch: PositiveInt = 16
+    """The episodes in each of those steps."""
     rate: float = Field(default=0.01, gt=0, le=1)
+    """How far each step moves towards the adapted weights."""
     inner_steps: PositiveInt = 3
+    """Adam's steps on an episode's support rows."""
     inner_rate: PositiveFloat = 1e-3
+    """Adam's rate on the support rows."""
 
 
 @dataclass(frozen=True)

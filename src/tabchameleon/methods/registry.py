@@ -22,10 +22,13 @@ if TYPE_CHECKING:
 
 class JoinedSettings(Settings):
     outer_rate: PositiveFloat = 0.003
-    """Adam's, for MAML and ProtoNet."""
+    """Adam's rate in the outer loop of MAML and ProtoNet."""
     maml_rate: PositiveFloat = 0.1
+    """MAML's inner rate."""
     target_weight: float = Field(default=0.8, ge=0, le=1)
+    """λ, the weight of the teacher in `chameleon_st`."""
     target_steps: PositiveInt = 1
+    """The steps in each episode that are matched to the teacher."""
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,9 @@ NORM_EPSILON = 1e-3
 
 class NetworkSettings(Settings):
     aligner_widths: tuple[PositiveInt, PositiveInt] = (8, 16)
+    """The aligner's hidden layers."""
     base_widths: tuple[PositiveInt, PositiveInt] = (16, 16)
+    """The base network's hidden layers."""
 
 
 class OtherAligner(Protocol):

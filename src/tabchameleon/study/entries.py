@@ -72,11 +72,16 @@ class Entry(Settings):
     registry: ClassVar[Registry[Any]]
 
     name: str | None = Field(default=None, min_length=1)
+    """Its name in the report and in MLflow. By default, `method` with its `params`."""
     method: str | None = None
+    """A built-in name, or the import path of your class or a scikit-learn estimator. By default, `name`."""
     classifier: str | None = None
     """As `method`, for a classifier alone."""
     params: dict[str, JsonValue] = Field(default_factory=dict)
+    """The method's own fields or arguments. In a tabular study also `split.shots`, and any of `meta`,
+    `pretrain`, `network` and `joined` that the method reads. `meta.rate: 1` means `meta: {rate: 1}`."""
     sweep: Sweep = Field(default_factory=dict)
+    """As `params`, with a list for each setting. Every combination runs, up to 200."""
 
     @model_validator(mode="before")
     @classmethod

@@ -99,10 +99,11 @@ class Profile(Settings):
     """One entry under `profiles` in params.yaml. Each kind of study is a subclass."""
 
     device: Literal["auto", "cpu", "cuda"] = "auto"
+    """`cpu`, `cuda`, or `auto`, which gives a GPU to the work that asks for one."""
     focus: str | None = None
-    """The method that the report is about."""
+    """The method that the report is about. If it is not given, the scores choose it."""
     against: str | None = None
-    """The control, with which every other method is paired."""
+    """The control, with which every other method is paired. If it is not given, the scores choose it."""
 
     @property
     def wanted_device(self) -> str:

@@ -26,14 +26,20 @@ USUAL_METHODS = ("chameleon_plus", "support_only", "logistic", "extra_trees", "p
 class SitesProfile(Profile):
     study: Literal["sites"] = "sites"
     families: tuple[FamilyEntry, ...] = Field(min_length=1)
+    """Entries with the keys of a family. A bare name stands for `mirror: NAME`."""
     methods: tuple[SiteMethodEntry, ...] = Field(
         default=tuple(SiteMethodEntry(name=name) for name in USUAL_METHODS), min_length=1
     )
+    """Built-in names, import paths, or entries with the keys of a method."""
     labels: tuple[NonNegativeInt, ...] = Field(default=(0, 20, 100), min_length=1)
+    """The numbers of labelled rows."""
     seeds: tuple[NonNegativeInt, ...] = Field(default=(0, 1, 2, 3, 4), min_length=1)
+    """Each seed has its own draws."""
     draws: PositiveInt = 3
+    """The draws of labelled rows for each seed. With no labels there is one."""
     development: bool = False
-    """Draws from another random stream, so that nothing is chosen on the draws that are reported."""
+    """Draws from another random stream. Choose settings with it, and report without it. The sites are the
+    same, so it does not guard against tuning to them."""
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

@@ -18,9 +18,10 @@ class SiteMethodEntry(Entry):
     registry = METHODS
 
     descriptions: bool = True
-    """Whether the method is given the descriptions of the columns, where a site has any."""
+    """In a study on sites: whether the method is given the descriptions of the columns."""
     encode: bool = True
-    """For a scikit-learn estimator: see `Estimator.encode`."""
+    """In a study on sites, for a scikit-learn estimator: whether it gets the standardised matrix that
+    `logistic` gets. Otherwise it gets a data frame of floats and categories, with missing values left in."""
 
     def variants(self) -> list["Variant"]:
         """One for each combination of its sweep."""

@@ -39,19 +39,27 @@ class TabularProfile(Profile):
 
     study: Literal["tabular"] = "tabular"
     datasets: tuple[Entry, ...] = Field(min_length=1)
+    """Names of built-in tables, or entries with the keys of a data set."""
     methods: tuple[MethodEntry, ...] = Field(min_length=1)
+    """Built-in names, import paths, or entries with the keys of a method."""
     sweep: Sweep = Field(default_factory=dict)
-    """Runs each method at every combination of the settings that it depends on."""
+    """Lists of values, such as `{split: {shots: [1, 5]}}`. Each method runs at every combination of the
+    settings that it depends on and does not set itself."""
     modes: tuple[Literal["no_split", "split"], ...] = Field(default=("no_split", "split"), min_length=1)
+    """A data set with a `test` table has the mode `cross` instead."""
     seeds: tuple[NonNegativeInt, ...] = Field(default=(0, 1, 2, 3, 4), min_length=1)
+    """Each seed draws its own split, test episodes and weights."""
     episodes: PositiveInt = 1600
+    """The number of test episodes, which all methods share."""
     engine: Literal["auto", "fused", "torch"] = "auto"
+    """`fused` or `torch`. `auto` is `fused`, unless `device` is `cuda`. `fused` keeps all work on the CPU."""
     split: SplitSettings = SplitSettings()
     network: NetworkSettings = NetworkSettings()
     pretrain: PretrainSettings = PretrainSettings()
     meta: MetaSettings = MetaSettings()
     joined: JoinedSettings = JoinedSettings()
     beside_published: bool = False
+    """Puts the paper's figures beside ours in the report."""
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

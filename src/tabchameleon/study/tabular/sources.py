@@ -27,19 +27,30 @@ class Source(Settings):
     """Where one table comes from. A bare name stands for `{builtin: name}`."""
 
     builtin: str | None = None
+    """Offline: `breast_cancer`, `digits`, `diabetes_progression`, `anes96`, `randhie`, `modechoice` or
+    `noise`. From UCI: `heart_cleveland`, `heart_hungarian`, `heart_va_long_beach` or `heart_switzerland`. A
+    bare name stands for this key."""
     openml: PositiveInt | None = None
+    """The id of an OpenML data set. The download has a deadline, and is checked against OpenML's MD5."""
     sha256: str | None = None
+    """Pins the content of an OpenML table. If it differs, the error gives the value that was found."""
     strict: bool = True
     """Whether a table with another `sha256` is refused. Otherwise it is used, with a warning."""
     file: Path | None = None
+    """A table in any form that the commands read. If the file changes, the study is stale."""
     target: str | int | None = None
+    """The file's column to predict."""
     header: bool = True
+    """Whether the file's first row holds the columns' names."""
     encoding: str | None = None
-    """Of a text file. By default it is detected."""
+    """The encoding of a text file."""
     images: str | None = None
+    """`mnist` or `fashion_mnist`. A CNN with two stride-2 convolutions and two dense layers trains on the
+    60,000 training images, and turns the other 10,000 into a table. So it has seen no label of an episode."""
     width: PositiveInt = 32
-    """Of the CNN that embeds `images`, which is trained for `epochs`."""
+    """The number of columns that the CNN makes."""
     epochs: PositiveInt = 2
+    """How long the CNN trains."""
 
     @model_validator(mode="before")
     @classmethod
@@ -87,19 +98,29 @@ class Entry(Settings):
     """A source table, or several stacked by column name, and optionally another for the test episodes."""
 
     name: str = Field(min_length=1)
+    """Its name in the report."""
     source: tuple[Source, ...] = Field(min_length=1)
+    """One source, or a list of sources, which are stacked by column name."""
     test: Source | None = None
+    """Another table with as many classes, from which the test episodes come."""
     test_classes: tuple[str, ...] | None = None
     """The test table's classes in the order of the source's, which are sorted. By default, sorted too."""
     modes: tuple[Mode, ...] | None = None
+    """Limits this data set to some of the profile's modes. `split` needs 3 features."""
     encoding: Encoding = "one_hot"
+    """`one_hot`, or `codes`, which keeps a categorical column as one column."""
     min_max: bool = False
+    """Sets missing values to 0, and then scales each column to 0..1."""
     column_share: float | None = Field(default=None, gt=0, le=1)
+    """The share of the columns in a test episode. By default it varies from 40% to 60%."""
     distort: bool = False
+    """In each test episode, puts half of the numeric columns in other units and recodes all categories."""
     on_training_rows: bool = False
-    """A control: mode cross, with the source itself as the test table. Reports keep it apart."""
+    """A control, in place of `test`: the test episodes come from the rows that were trained on. Its cells
+    have the mode `training_rows`, and are averaged and ranked with no others."""
     follow: bool = False
-    """Follow the first seed's first test episode until the inner loop converges."""
+    """Follows the first seed's first test episode for 3,000 inner steps, from three checkpoints. This repeats
+    that seed's meta-training."""
 
     @model_validator(mode="before")
     @classmethod

@@ -18,7 +18,8 @@ class MethodEntry(Entry):
     registry = METHODS
 
     choose: bool = False
-    """Try the sweep on validation rows, and test only its winner."""
+    """Scores the sweep on validation rows, by accuracy and then loss, and tests only its winner. Each data
+    set and seed chooses for itself, because one seed's validation rows are another's test rows."""
 
     @model_validator(mode="after")
     def _can_choose(self) -> Self:

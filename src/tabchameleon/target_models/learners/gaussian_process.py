@@ -13,8 +13,11 @@ class GaussianProcess(Settings):
     """Its kernel is `variance` times exp(-d² / (2 `length`²)), for the distance d between two inputs."""
 
     variance: PositiveFloat = 4.0
+    """Of the Gaussian process's kernel."""
     length: PositiveFloat = 1.2
+    """The kernel's length scale."""
     noise_variance: PositiveFloat = 0.25
+    """Of the labels about the function."""
 
     def _kernel(self, first: Array, second: Array) -> Array:
         distances = np.subtract.outer(first, second, dtype=np.float64)

@@ -121,9 +121,11 @@ class AuthorsProgram(Settings):
         ProgramBudget(episodes=4000),
         ProgramBudget(episodes=4000, rate=0.01),
     )
+    """Each has `episodes` and a `rate`."""
     share: float = Field(default=0.1, gt=0, le=1)
     """The teacher knows so many classes that about this share of the episodes lie within them."""
     kl_weight: NonNegativeFloat = 10.0
+    """The loss is cross-entropy plus this many times KL."""
     fine_tuning: ProgramFineTuning = ProgramFineTuning()
 
     def teacher_classes(self, ways: int) -> int:

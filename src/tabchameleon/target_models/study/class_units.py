@@ -168,11 +168,14 @@ class ClassStudy(Section):
 
     sweeps: tuple[Sweep, ...] = (Sweep(shares=SHARES),)
     ways: int = Field(default=5, ge=2)
+    """The classes in an episode."""
     shots: Several[PositiveInt]
+    """The numbers of support rows of each class."""
     queries: PositiveInt = 15
+    """The query rows of each class."""
     metric: Metric
     feat_auxiliary_weights: tuple[NonNegativeFloat, NonNegativeFloat] = (0.01, 0.1)
-    """With one shot, and with more."""
+    """The weight of FEAT's second loss, with one shot and with more."""
     pretraining: Fitting
     fine_tuning: Fitting
     training: ClassTraining

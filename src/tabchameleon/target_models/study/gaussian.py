@@ -91,6 +91,8 @@ class GaussianPretraining(Fitting):
 
 class GaussianFineTuning(Fitting):
     epochs: PositiveInt = 3
+    """Of a target model, as the supplement gives them for images. 3 or 10 epochs at rates up to 0.005 did no
+    better."""
     rate: PositiveFloat = 2e-4
     batch: int = Field(default=128, ge=2)
 
@@ -105,14 +107,18 @@ class GaussianStudy(ClassStudy):
     shots: Several[PositiveInt] = (10,)
     queries: PositiveInt = 10
     points: PositiveInt = 100
-    """Of each class."""
+    """The points of each class. Each seed draws its own 100 classes."""
     thresholds: tuple[Annotated[float, Field(gt=0, lt=1)], ...] = (0.7, 0.5, 0.3, 0.1)
+    """For biased sampling: support and query are fresh points whose likelihood, exp(-d²/2) at the Mahalanobis
+    distance d, is below the threshold. `bayes` knows of that bias."""
     metric: Metric = Metric(similarity="dot", temperature=1)
     pretraining: GaussianPretraining = GaussianPretraining()
     fine_tuning: GaussianFineTuning = GaussianFineTuning()
     training: ClassTraining = ClassTraining()
     controls: Several[Literal["bayes", Classifier]] = ("bayes",)
+    """Classifiers that are not trained: `bayes`, `centroid`, `kernel` and `qda`."""
     authors_program: AuthorsProgram | None = None
+    """Adds the arms that take the settings of the authors' program."""
 
     @model_validator(mode="after")
     def _episodes_fit(self) -> Self:

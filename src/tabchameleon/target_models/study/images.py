@@ -17,6 +17,8 @@ from tabchameleon.target_models.training.settings import ClassTraining, Fitting,
 
 class ImagePretraining(Fitting):
     epochs: PositiveInt = 100
+    """The rate falls along a cosine. Neither is tuned. All seeds share the pretrained network, whose batch
+    statistics are then fixed, so no prediction depends on other queries."""
     rate: PositiveFloat = 0.1
 
 
@@ -33,8 +35,10 @@ class ImageStudy(ClassStudy):
     source: str = Field(min_length=1)
     """A folder or an .npz file, or the name of a small data set."""
     array_channels: Literal["rgb", "bgr"] = "rgb"
-    """The order of colours in .npz files. Image files say it themselves."""
+    """`rgb` or `bgr`: the order of colours in .npz files. tieredImageNet's original arrays are BGR."""
     resize: PositiveInt = 92
+    """Images are held in memory at this size: 1.5 GB for miniImageNet and 20 GB for tieredImageNet. Allow
+    three times that for each worker."""
     network: ResNet = ResNet()
     learners: Several[Learner] = ("maml", "protonet", "feat")
     shots: Several[PositiveInt] = (1, 5)

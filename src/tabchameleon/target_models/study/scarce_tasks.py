@@ -56,14 +56,18 @@ class TeacherAlone(Unit):
 
 class ScarceTasks(Settings):
     tasks: int = Field(default=20, ge=1, le=10_000)
+    """The sinusoids that training meets."""
     query: PositiveInt = 3
     """Labelled rows of a training task, besides its support."""
     fresh: int = Field(default=30, ge=1, le=10_000)
     """Unlabelled rows that the teacher is asked about in each step."""
     teacher: GaussianProcess = GaussianProcess()
     episodes: PositiveInt = 3000
+    """Training steps."""
     rate: PositiveFloat = 0.001
+    """Adam's first rate, which falls linearly to zero."""
     max_gradient_norm: PositiveFloat | None = 100.0
+    """Caps the gradient."""
 
     def training(self, section: Budget) -> FallingRate:
         """It is validated and tested as the rest of its `section` is."""

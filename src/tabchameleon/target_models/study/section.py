@@ -26,10 +26,17 @@ class Sweep(Settings):
     """An S/T arm for each combination of these. What is left out takes the study's default."""
 
     learners: Several[Learner] | None = None
+    """By default, all of the section's."""
     lambdas: Several[Share] | None = None
+    """The weights of the target model, from 0 to 1. By default 0.5 for sinusoids, and 0.8 for classes."""
     shares: Several[Share] = (1.0,)
+    """The shares of the training episodes that have a target model."""
     hardness: Several[str] | None = None
+    """Which episodes get one. For sinusoids `a-b` (the default), `a`, `-b` or `a/b`. For classes
+    `similarity`, the cosine between mean embeddings, summed over an episode's pairs of classes. `random` is
+    the control."""
     match_on: Several[Rows] = ("support",)
+    """`support` or `query`. A solver nearly fits its own support rows, so matching there teaches little."""
 
 
 class Section(Settings):
@@ -40,8 +47,12 @@ class Section(Settings):
     """The metrics on offer. The first is the default."""
 
     seeds: Several[NonNegativeInt] = (0, 1, 2, 3, 4)
+    """Defaults that were tuned were chosen on the validation episodes of seeds 100 and 101."""
     learners: Several[Learner]
+    """Any of `maml`, `maml_first_order` and `protonet`, and for classes `feat`. Each is trained under S/Q."""
     sweeps: tuple[Sweep, ...]
+    """Entries with the keys of a sweep. Each adds an S/T arm for every combination of its lists. Arms that
+    are one computation, such as a share of 0 and S/Q, run once."""
     training: Schedule
     maml: InnerLoop = InnerLoop()
 

@@ -39,8 +39,12 @@ class SinusoidStudy(Section):
     training: SinusoidTraining = SinusoidTraining()
     points: Points = Points()
     engine: Engine = "fused"
+    """`fused` (compiled gradients, which are tested against autograd) or `torch`."""
     controls: Several[Literal["zero", "bayes", "nearest"]] = ("zero",)
+    """Predictors that are not trained: `zero`, `nearest`, and `bayes`, which knows the family of
+    functions."""
     scarce_tasks: ScarceTasks | None = None
+    """Adds the arms in which training meets only a few sinusoids."""
 
     @model_validator(mode="after")
     def _learners_can_regress(self) -> Self:

@@ -27,6 +27,7 @@ class ResNet(Settings):
     gpu: ClassVar[bool] = True
 
     widths: tuple[PositiveInt, PositiveInt, PositiveInt, PositiveInt] = (64, 160, 320, 640)
+    """Of ResNet-12's four blocks."""
     crop: int = Field(default=84, ge=16)
     """The side of the network's input, which it halves four times."""
     smallest_area: float = Field(default=0.08, gt=0, le=1)

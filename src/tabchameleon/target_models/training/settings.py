@@ -54,23 +54,34 @@ class InnerLoop(Settings):
     """MAML's adaptation to a support set."""
 
     steps: PositiveInt = 5
+    """MAML's inner steps. On sinusoids, 1, 5 and 10 steps at 0.003 to 0.03 were tried; ten were 1% better and
+    slower. The reduced image study tried 1 and 2 steps at 0.01 to 0.5. Elsewhere it is not tuned."""
     rate: PositiveFloat = 0.01
+    """MAML's inner rate."""
 
 
 class Sgd(Settings):
     rate: PositiveFloat
+    """SGD's rate."""
     momentum: float = Field(default=0.9, ge=0, lt=1)
+    """Nesterov's momentum."""
     weight_decay: NonNegativeFloat = 5e-4
+    """SGD's weight decay."""
     max_gradient_norm: PositiveFloat | None = 10.0
+    """Caps the gradient. Without a cap, MAML and ProtoNet did no better than zero on sinusoids."""
 
 
 class Budget(Settings):
     """Meta-training: one episode a step, keeping the weights that did best on the validation episodes."""
 
     episodes: PositiveInt = 10_000
+    """Training episodes, one in each step."""
     validate_every: PositiveInt = 500
+    """The steps between checkpoints. The best checkpoint is tested."""
     validation_episodes: PositiveInt = 500
+    """One fixed set serves all checkpoints."""
     test_episodes: int = Field(default=10_000, ge=2)
+    """The episodes that are scored."""
 
     @abstractmethod
     def rate_at(self, step: int) -> float: ...
@@ -85,6 +96,7 @@ class Schedule(Budget, Sgd):
     """SGD at a rate that falls in steps, as in the supplement."""
 
     decay: float = Field(default=0.2, gt=0, le=1)
+    """The factor by which the rate falls. As in the authors' program, "decreases by 0.8" is 0.2."""
     decay_after: tuple[Share, ...] = (0.4, 0.6, 0.8)
     """The rate is multiplied by `decay` after each of these shares of the episodes."""
 
@@ -108,25 +120,31 @@ class Fitting(Sgd):
     """Ordinary training with cross-entropy: pretraining, or the fine-tuning of a target model."""
 
     epochs: PositiveInt
+    """Passes over the training classes."""
     batch: int = Field(default=64, ge=2)
+    """The rows in each step."""
 
 
 class Metric(Settings):
     """How an embedding is compared with a prototype."""
 
     similarity: Literal["dot", "euclidean"]
+    """`dot` or `euclidean`: how an embedding is compared with a prototype. Give both keys."""
     temperature: PositiveFloat
+    """Divides the similarity."""
 
 
 class ClassTraining(Schedule):
     rate: PositiveFloat = 0.001
     new_rate: PositiveFloat = 0.01
-    """For the layers that were not pretrained."""
+    """The rate of the layers that were not pretrained."""
 
 
 class Points(Settings):
     support: PositiveInt = 10
+    """An episode's support points."""
     query: PositiveInt = 30
+    """An episode's query points."""
     noise: NonNegativeFloat = 0.5
     """The standard deviation of the labels about the function."""
 

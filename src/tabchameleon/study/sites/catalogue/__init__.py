@@ -3,5 +3,5 @@
 The catalogue is the TOML files beside this one, which hold no rows. `entries` declares their form, `fetching`
 downloads a public file, `formats` reads it, `preparing` applies its `steps`,
 and `building` makes a family of the tables.
-docs/benchmark.md describes it for users.
+docs/research/benchmark.md describes it for users.
 """

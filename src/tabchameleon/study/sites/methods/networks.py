@@ -30,13 +30,17 @@ class ReorderingSettings(Settings):
     """Steps times rate is the paper's for a table of 5,000 rows: 4,000 epochs of 250 blocks, at 0.0001."""
 
     steps: int = Field(default=100_000, gt=0, le=10_000_000)  # all their rows are drawn beforehand
+    """Each is one block of rows of one source. For time, this is a tenth of the paper's steps on a table of
+    5,000 rows, at ten times its rate."""
     rate: PositiveFloat = 1e-3
+    """Adam's rate in reordering training."""
 
 
 class ReptileSettings(MetaSettings):
     """Steps times rate is the paper's: 20,000 at 0.01."""
 
     steps: PositiveInt = 4000
+    """Of Reptile. For time, this is a fifth of the paper's steps, at five times its rate."""
     rate: float = Field(default=0.05, gt=0, le=1)
 
 
@@ -44,11 +48,14 @@ class Inputs(Settings):
     """What the aligner and the base network must agree on."""
 
     rows: int = Field(default=20, ge=2)
-    """N, the rows of an episode, and so the only number of labels that the networks take."""
+    """The rows of an episode, and so the only number of labels that is scored. A multiple of the number of
+    classes."""
     min_max: bool = True
-    """Scale each table's columns to 0..1, as the paper's authors do across tables."""
+    """Scales each table's columns to 0..1, as the paper's authors do across tables. That removes the units,
+    which are the aligner's best clue."""
     network: NetworkSettings = NetworkSettings()
     engine: Literal["fused", "torch"] = "fused"
+    """`fused` or `torch`."""
 
     def start(self) -> Engine:
         return Hardware(engine=self.engine).start()

@@ -69,7 +69,7 @@ class SiteMethod(Competitor):
         Each source has `features` (a data frame), `target`, `classes` and `descriptions`. The site has its
         labelled `rows` and their `target`, its `unlabelled` rows, `classes`, `descriptions` and a `seed`.
         The estimator has `predict_proba` and `classes_`, or `predict` for a numeric target. Its optional
-        `matches_` is its column map: see docs/benchmark.md.
+        `matches_` is its column map: see docs/research/benchmark.md.
         """
 
     @property

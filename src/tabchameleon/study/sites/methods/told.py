@@ -75,8 +75,10 @@ class BoostingOnTrueMap(Told):
     told = "the true map"
     transfers = True
     trees: PositiveInt = 50
-    """Of the continuation, as is `rate`. The sources' model has scikit-learn's defaults."""
+    """The trees that are added on the site's labelled rows. The sources' model has scikit-learn's
+    defaults."""
     rate: PositiveFloat = 0.05
+    """The learning rate of those trees."""
 
     def brief(self, site: Site, sources: Sequence[Site], true_map: TrueMap, values: TrueValues) -> Brief:
         own, others = _harmonised_family(site, sources, true_map, values)
