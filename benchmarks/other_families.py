@@ -1,6 +1,6 @@
 """The protocol of the `sites` study on four families that are kept out of the benchmark's catalogue.
 
-    python benchmarks/other_families.py [--draws 5]
+    python benchmarks/other_families.py [--draws 5] [--out FILE.csv]
 
 It needs the examples extra, and runs offline. The constants are those that users get. The true maps are
 model-labelled. Fit and choose nothing on these families: they would then say nothing about new ones.
@@ -85,9 +85,12 @@ def measure(name: str, draws: int) -> pd.DataFrame:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--draws", type=int, default=5)
-    draws = parser.parse_args().draws
+    parser.add_argument("--out", help="also saves each family's figures")
+    arguments = parser.parse_args()
     with threadpool_limits(1):
-        found = {(task, name): measure(name, draws) for name, (task, _) in FAMILIES.items()}
+        found = {(task, name): measure(name, arguments.draws) for name, (task, _) in FAMILIES.items()}
     table = pd.concat(found, names=["task", "family", "labels"])
+    if arguments.out:
+        table.round(4).to_csv(arguments.out)
     for shown in (table, table.groupby(["task", "labels"]).mean()):
         print(shown.to_string(float_format="{:.3f}".format, na_rep=""), end="\n\n")
