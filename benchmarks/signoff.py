@@ -1,43 +1,68 @@
-"""Whether what a model says of itself is true, on the protocol of the `sites` study.
+"""Whether what a model says of itself is true, at every site of the catalogue.
 
-    CHAMELEON_DATA_MIRROR=... python benchmarks/signoff.py [--draws 3] [--cache DIR] [--development]
+    CHAMELEON_DATA_MIRROR=... python benchmarks/signoff.py --out reports/published/signoff
 
-Each site is left out in turn, with the constants that were fitted without its family. The true value of a
-metric is the model's on up to 1,000 other rows. Means are over draws, then sites, then families.
+Each site is left out in turn, with constants that were fitted without its family. A figure's true value is
+the model's on up to 1,000 other rows, by scikit-learn and SciPy. The arms are:
+
+    true        the site as it is
+    flags       only its flags and categories: the columns with at most 12 values
+    permuted    with the labels shuffled, so that no model can beat chance
+    suggested   the 20 rows that `suggest` chooses, in place of 20 random ones
 """
 
 import argparse
 import time
 import warnings
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 import numpy as np
 import pandas as pd
-from sklearn.metrics import mean_absolute_error, recall_score
+from scipy.stats import spearmanr
+from sklearn.metrics import mean_absolute_error, recall_score, roc_auc_score
 from threadpoolctl import threadpool_limits
 
 from tabchameleon import ChameleonClassifier, ChameleonRegressor, Prior
 from tabchameleon.records import Array
-from tabchameleon.study.sites.loading import mirror_families, mirror_family
-from tabchameleon.transfer.quality.left_out import left_out_figures
+from tabchameleon.study.sites.catalogue.building import catalogue_family
+from tabchameleon.study.sites.catalogue.entries import family_names
+from tabchameleon.study.sites.loading import PUBLISHED_FAMILY
+from tabchameleon.tables.columns import FEW_VALUES
+from tabchameleon.transfer import folds
+from tabchameleon.transfer.quality.odd_sources import source_warnings
+from tabchameleon.transfer.report.page import headline
 from tabchameleon.transfer.settings import TransferSettings
-from tabchameleon.validation.drawing import draw
+from tabchameleon.validation.drawing import draw, most_labels
 from tabchameleon.validation.family import Family, Site
-from tabchameleon.validation.scoring import auc, spearman
 
-FEW, MANY = 20, 100
+FEW, MANY, MOST = 20, 100, 1000
+ARMS = {
+    "true": (0, FEW, MANY, MOST),
+    "flags": (0, FEW, MANY),
+    "permuted": (FEW, MANY, MOST),
+    "permuted flags": (MANY,),
+}
+CAUSES = {
+    "copies": "of other rows",
+    "oversampling": "SMOTE",
+    "leak": "at the time of a prediction",
+    "identifier": "number the rows",
+    "target": "far from all other labels|of the labels are 0|No label is positive",
+    "source": "copy of the source",
+}
+"""The checks of a fit, by words of their warnings."""
 Row = dict[str, Any]
 
 
-def own_prior(site: Site, family: Family, summary_only: bool, cache: Path | None) -> Prior:
-    path = cache / f"{site.name}.prior" if cache and not summary_only else None
+def own_prior(site: Site, family: Family, cache: Path | None) -> Prior:
+    path = cache and cache / f"{family.name}.{site.name}.prior"
     if path and path.exists():
         return Prior.load(path)
-    prior = Prior.learn(
-        [(site.features, site.target)], task=family.task, names=[site.name], summary_only=summary_only
-    )
+    prior = Prior.learn([(site.features, site.target)], task=family.task, names=[site.name])
     if path:
         prior.save(path)
     return prior
@@ -55,109 +80,124 @@ def truths(model: Any, site: Site, scored: Array) -> dict[str, float]:
     rows, truth = site.features.iloc[scored], site.target[scored]
     if not site.classes:
         predicted = model.predict(rows)
-        return {"mae": mean_absolute_error(truth, predicted), "spearman": spearman(predicted, truth)}
-    probabilities = model.predict_proba(rows)
-    predicted = model.classes_[probabilities.argmax(axis=1)]
-    specificity, sensitivity = recall_score(truth, predicted, labels=model.classes_, average=None)
-    ordered = auc(probabilities[:, 1], truth == model.classes_[1])
-    return {"auc": ordered, "sensitivity": sensitivity, "specificity": specificity}
+        ordered = spearmanr(predicted, truth).statistic if np.ptp(predicted) else 0.0
+        return {"mae": mean_absolute_error(truth, predicted), "spearman": ordered}
+    probabilities, classes = model.predict_proba(rows), model.classes_
+    areas = [
+        roc_auc_score(truth == own, probabilities[:, k]) for k, own in enumerate(classes) if own in truth
+    ]
+    recalls = recall_score(truth, classes[probabilities.argmax(axis=1)], labels=classes, average=None)
+    if len(classes) > 2:
+        return {"auc": float(np.mean(areas)), "balanced_accuracy": recalls.mean()}
+    return {"auc": float(np.mean(areas)), "specificity": recalls[0], "sensitivity": recalls[1]}
 
 
-def halves(site: Site, rows: Array) -> tuple[Array, Array]:
-    """Each with half of every class."""
-    ordered = rows[np.argsort(site.target[rows], kind="stable")] if site.classes else rows
-    return np.sort(ordered[1::2]), ordered[::2]
+def judged(model: Any, site: Site, scored: Array) -> Iterator[Row]:
+    """A row for each metric."""
+    stated, heard = model.performance_, pd.Series(model.fitted_.checks.warnings, dtype=str)
+    causes = " ".join(cause for cause, words in CAUSES.items() if heard.str.contains(words).any())
+    claimed = "orders this site's rows better" in headline(replace(stated, warning=""))
+    for metric, truth in truths(model, site, scored).items():
+        row = {"metric": metric, "truth": truth, "warned": causes, "claimed": claimed}
+        if found := stated.metrics.get(metric):
+            unit = truth if metric == "mae" else 1  # its units differ between sites
+            row |= {
+                "covered": float(found.low <= truth <= found.high),
+                "width": (found.high - found.low) / unit,
+            }
+            row["bias"] = (found.estimate - truth) / unit
+        yield row
+
+
+def variant(site: Site, arm: str, number: int) -> Site:
+    if "flags" in arm:
+        site = replace(site, features=site.features.loc[:, site.features.nunique().between(2, FEW_VALUES)])
+    if "permuted" in arm:
+        site = replace(
+            site, target=np.random.default_rng([number, len(site.target)]).permutation(site.target)
+        )
+    return site
 
 
 def trials(
-    site: Site, priors: dict[str, Prior], settings: TransferSettings, draws: int, development: bool
+    site: Site, prior: Prior, settings: TransferSettings, draws: int, development: bool
 ) -> Iterator[Row]:
-    def trial(arm: str, labels: int, number: int, model: Any, scored: Array) -> Iterator[Row]:
-        stated = {} if arm == "summaries" else model.performance_.metrics
-        for metric, truth in truths(model, site, scored).items():
-            row = {"arm": arm, "labels": labels, "draw": number, "metric": metric, "truth": truth}
-            if found := stated.get(metric):
-                row |= {"covered": float(found.low <= truth <= found.high), "bias": found.estimate - truth}
-                row["width"] = found.high - found.low
-                if metric == "mae":  # units differ between sites
-                    row |= {"bias": row["bias"] / truth, "width": row["width"] / truth}
-            yield row
+    for arm, counts in ARMS.items():
+        for labels in counts:
+            for number in range(draws if 0 < labels < MOST else 1):
+                own = variant(site, arm, number)
+                if not own.features.shape[1] or labels > max(most_labels(own), MANY):
+                    continue
+                drawn = draw(own, labels, 0, number, development)
+                model = fit(prior, own, drawn.labelled, drawn.scored, settings)
+                rows = list(judged(model, own, drawn.scored))
+                plain = rows
+                if "copies" in rows[0]["warned"]:  # what the intervals would be if copies were not sought
+                    with mock.patch.object(
+                        folds, "with_copies", lambda *given: (pd.factorize(given[3])[0], "")
+                    ):
+                        alone = fit(prior, own, drawn.labelled, drawn.scored, settings)
+                    plain = list(judged(alone, own, drawn.scored))
+                cell = {"arm": arm, "labels": labels, "draw": number}
+                yield from (
+                    a | cell | {"plain_width": b.get("width")} for a, b in zip(rows, plain, strict=True)
+                )
+                if (arm, labels) == ("true", 0):
+                    yield from suggested(model, prior, own, drawn.scored, settings)
 
-    for labels in (0, FEW, MANY):
-        for number in range(draws if labels else 1):
-            drawn = draw(site, labels, 0, number, development)
-            usual = fit(priors["rows"], site, drawn.labelled, drawn.scored, settings)
-            yield from trial("random", labels, number, usual, drawn.scored)
-            if not labels:
-                unlabelled = usual
-            if site.classes and labels < MANY:  # a numeric target has no network to lose
-                model = fit(priors["summaries"], site, drawn.labelled, drawn.scored, settings)
-                yield from trial("summaries", labels, number, model, drawn.scored)
-            if labels == FEW:
-                # Both choices are scored on the same rows, which neither could choose from.
-                offered, scored = halves(site, drawn.scored)
-                pool = np.concatenate([drawn.labelled, offered])
-                at_hand = np.concatenate([pool, scored])
-                chosen = pool[unlabelled.suggest(site.features.iloc[pool], len(drawn.labelled))]
-                model = fit(priors["rows"], site, chosen, np.setdiff1d(at_hand, chosen), settings)
-                yield from trial("suggested", labels, number, model, scored)
-                yield from trial("control", labels, number, usual, scored)
+
+def suggested(model: Any, prior: Prior, site: Site, rows: Array, settings: TransferSettings) -> Iterator[Row]:
+    """Half of each class's rows are offered, and the others are scored."""
+    ordered = rows[np.argsort(site.target[rows], kind="stable")] if site.classes else rows
+    offered, scored = np.sort(ordered[1::2]), ordered[::2]
+    chosen = offered[model.suggest(site.features.iloc[offered], FEW)]
+    for row in judged(fit(prior, site, chosen, np.setdiff1d(rows, chosen), settings), site, scored):
+        yield row | {"arm": "suggested", "labels": FEW, "draw": 0}
 
 
 def measure(family: Family, draws: int, development: bool, cache: Path | None) -> Iterator[Row]:
     settings = TransferSettings(without=family.name)
-    kinds = {"rows": False, "summaries": True} if family.task == "classification" else {"rows": False}
-    own = {
-        kind: {site.name: own_prior(site, family, summary_only, cache) for site in family.sites}
-        for kind, summary_only in kinds.items()
-    }
-    estimated = left_out_figures(Prior.combine(own["rows"].values(), settings=settings).sources, settings)
+    own = {site.name: own_prior(site, family, cache) for site in family.sites}
     for site in family.sites:
-        priors = {
-            kind: Prior.combine([p for name, p in own[kind].items() if name != site.name], settings=settings)
-            for kind in kinds
+        prior = Prior.combine([own[source.name] for source in family.sources(site)], settings=settings)
+        facts = {
+            "family": family.name,
+            "site": site.name,
+            "sources_warned": bool(source_warnings(prior.sources)),
         }
-        for row in trials(site, priors, settings, draws, development):
-            row |= {"family": family.name, "site": site.name}
-            yield row
-            if (row["arm"], row["labels"]) == ("random", 0) and row["metric"] in ("auc", "spearman"):
-                # What the family's summaries make of this very figure.
-                miss = estimated.get(site.name, np.nan) - row["truth"]
-                yield row | {"arm": "estimated", "bias": miss, "covered": np.nan, "width": np.nan}
+        yield from (facts | row for row in trials(site, prior, settings, draws, development))
 
 
-def report(results: pd.DataFrame) -> None:
-    keys, figures = ["arm", "labels", "metric"], ["truth", "covered", "bias", "width"]
-    by_site = results.groupby([*keys, "family", "site"])[figures].mean()
-    by_family = by_site.groupby([*keys, "family"]).mean()
-    means = by_family.groupby(keys).mean().assign(intervals=results.groupby(keys)["covered"].count())
-    means.loc[means.index.get_level_values("metric") == "mae", "truth"] = np.nan
-    print(means.to_string(float_format="{:.3f}".format, na_rep=""), end="\n\n")
-    misses = results.query("arm == 'estimated'")["bias"].abs().groupby(results["metric"]).mean()
-    print("Mean absolute error of a left-out site's estimate:", misses.round(3).to_dict())
-    truth = by_family["truth"].unstack("arm")
-    for arm, other in (("summaries", "random"), ("suggested", "control")):
-        gains = (truth[arm] - truth[other]).dropna().groupby(["labels", "metric"]).agg(["mean", "sem", "min"])
-        print(f"{arm} less {other}, over the families:")
-        print(gains.query("metric in ('auc', 'spearman')").to_string(float_format="{:+.3f}".format))
+def summary(results: pd.DataFrame) -> pd.DataFrame:
+    """Every fit counts equally."""
+    keys = ["arm", "labels", "metric"]
+    cells = results.assign(warned=results["warned"].fillna("") != "").groupby(keys)
+    means = cells[["covered", "bias", "width", "plain_width", "claimed", "warned"]].mean()
+    return pd.concat(
+        [cells.size().rename("fits"), cells["covered"].count().rename("intervals"), means], axis=1
+    )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--draws", type=int, default=3, help="for each site and number of labels")
+    parser.add_argument("--draws", type=int, default=3, help="of 20 and of 100 labels; the others have one")
     parser.add_argument("--families", nargs="+", help="all by default")
-    parser.add_argument("--cache", type=Path, metavar="DIR", help="keeps each site's prior as SITE.prior")
+    parser.add_argument("--cache", type=Path, metavar="DIR", help="keeps each site's prior")
     parser.add_argument("--development", action="store_true", help="the random stream that tuning may use")
-    parser.add_argument("--out", type=Path, metavar="CSV", help="every trial, written as families finish")
+    parser.add_argument(
+        "--out", type=Path, metavar="DIR", required=True, help="gets trials.csv and summary.csv"
+    )
     given, rows = parser.parse_args(), list[Row]()
+    given.out.mkdir(parents=True, exist_ok=True)
     warnings.simplefilter("ignore", UserWarning)
     with threadpool_limits(1):
-        for name in given.families or mirror_families():
-            rows += measure(mirror_family(name), given.draws, given.development, given.cache)
+        for name in given.families or [name for name in family_names() if name != PUBLISHED_FAMILY]:
+            rows += measure(catalogue_family(name), given.draws, given.development, given.cache)
             print(f"{name}: {time.process_time():.0f} CPU seconds so far", flush=True)
-            if given.out:
-                pd.DataFrame(rows).to_csv(given.out, index=False)
-    report(pd.DataFrame(rows))
+            pd.DataFrame(rows).to_csv(given.out / "trials.csv", index=False, float_format="%.4g")
+    table = summary(pd.read_csv(given.out / "trials.csv"))
+    table.to_csv(given.out / "summary.csv", float_format="%.4g")
+    print(table.to_string(float_format="{:.3f}".format, na_rep=""))
 
 
 if __name__ == "__main__":

@@ -106,7 +106,7 @@ class Performance:
             "basis": self.basis,
             "rows": self.rows,
             "metrics": {name: asdict(found) for name, found in self.metrics.items()},
-            "text": " ".join(filter(None, [self.rates, self.warning, self.advice])),
+            "text": "\n".join(filter(None, [self.rates, self.warning, self.advice])),
             "subgroups": {name: own.to_dict() for name, own in self.subgroups.items()},
         }
 

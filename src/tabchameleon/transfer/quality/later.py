@@ -194,7 +194,7 @@ def _of_classes(
         advice = (
             f"The probabilities of {yes} are too {'low' if ratio.low > 1 else 'high'} for these rows. If "
             "the rows are a random sample of the site, adapt again with their labels, or with their share as "
-            f"--prevalence. {advice}"
+            f"--prevalence.\n{advice}"
         ).strip()
     return replace(stated, metrics=stated.metrics | more, remarks=stated.remarks | remarks, advice=advice)
 

@@ -16,11 +16,13 @@ from tabchameleon.transfer.report.charts import MOST_CATEGORIES, number
 from tabchameleon.transfer.summary import ColumnSummary
 from tabchameleon.transfer.targets import normal_density, spell_classes
 
-MOST_COLUMNS, MOST_SOURCES, ROWS = 8, 5, 64
-SLIGHT = 0.1
+DRAWN_COLUMNS, CHECKED_COLUMNS, MOST_SOURCES, ROWS = 8, 50, 5, 64
+SLIGHT = 0.05
 """A column with under this share of the largest importance is not flagged: its direction hardly matters."""
 CLEAR, SIGNIFICANT = 0.7, 3.0
 """A curve has a direction from this correlation with the values on, and sources' from this many errors."""
+LEANING, SIGNS = 0.3, {"raises": 1, "lowers": -1}
+"""A curve need only lean this far the other way to contradict what the user expects."""
 
 
 @dataclass(frozen=True)
@@ -37,11 +39,12 @@ class Effect:
 
 
 def effects(fitted: Fitted, importance: Array) -> list[Effect]:
-    """Of the columns that matter most. `importance` is by the user's columns."""
+    """Of the columns that matter most, and of any other with a conflict. `importance` is by the user's columns."""
     own = importance[list(fitted.scorer.encoder.used)]
-    chosen = [j for j in np.argsort(-own, kind="stable")[:MOST_COLUMNS].tolist() if own[j] > 0]
+    chosen = [j for j in np.argsort(-own, kind="stable")[:CHECKED_COLUMNS].tolist() if own[j] > 0]
     rows = made_up_rows(fitted, ROWS) if chosen else np.zeros(0)
-    return [_effect(fitted, rows, j, own[j] >= SLIGHT * own.max()) for j in chosen]
+    found = [_effect(fitted, rows, j, own[j] >= SLIGHT * own.max()) for j in chosen]
+    return [effect for rank, effect in enumerate(found) if rank < DRAWN_COLUMNS or effect.conflict]
 
 
 def subject(fitted: Fitted) -> str:
@@ -59,15 +62,11 @@ def _effect(fitted: Fitted, rows: Array, j: int, matters: bool) -> Effect:
     members, ordered = _points(column), column.positions is not None
     shares = members @ column.shares
     means = members * column.shares / shares[:, None]
-    values = means @ column.values
-    ticks = [
-        column.words[m.argmax()] if column.column.levels else number(v)
-        for m, v in zip(members, values, strict=True)
-    ]
+    middle = (means.cumsum(axis=1) < 0.5).sum(axis=1)  # of each point's bins, the median
+    values = column.values[middle]
+    ticks = [column.words[k] if column.column.levels else number(column.values[k]) for k in middle]
     varied = np.tile(rows, (len(values), 1))
-    varied[:, j] = (column.values[members.argmax(axis=1)] if column.column.levels else values).repeat(
-        len(rows)
-    )
+    varied[:, j] = values.repeat(len(rows))
     output, scores = fitted.scorer.output, fitted.scorer.model.scores(varied)
     predicted = (
         output.probabilities(scores)[:, _shown_class(fitted)]
@@ -78,7 +77,7 @@ def _effect(fitted: Fitted, rows: Array, j: int, matters: bool) -> Effect:
 
     trend = _correlation(heights, np.arange(len(heights)), shares) if ordered else 0.0
     what, top, bottom = subject(fitted), ticks[heights.argmax()], ticks[heights.argmin()]
-    direction = f"{what.capitalize()[0]}{what[1:]} is highest at {top}, and lowest at {bottom}."
+    direction = f"T{what[1:]} is highest at {top}, and lowest at {bottom}."
     found = "raises" if trend > CLEAR else "lowers" if trend < -CLEAR else ""
     if found and not column.column.worded and len(heights) > 2:
         direction = f"A larger value {found} {what}."
@@ -91,7 +90,7 @@ def _effect(fitted: Fitted, rows: Array, j: int, matters: bool) -> Effect:
         )
         against += ["the sources"] * bool(along < -SIGNIFICANT)
     expected = getattr(pairing, "effect", "")
-    against += ["the direction that your map expects"] * bool(found and expected and found != expected)
+    against += ["the direction that your map expects"] * bool(expected and trend * SIGNS[expected] < -LEANING)
     conflict = f"The effect of {quoted(pairing.column)} contradicts {' and '.join(against)}. {direction}"
     return Effect(
         str(pairing.column),
