@@ -39,7 +39,7 @@ class Effect:
 
 
 def effects(fitted: Fitted, importance: Array) -> list[Effect]:
-    """Of the columns that matter most, and of any other with a conflict. `importance` is by the user's columns."""
+    """Of the most important columns, and of any with a conflict. `importance` is by the user's columns."""
     own = importance[list(fitted.scorer.encoder.used)]
     chosen = [j for j in np.argsort(-own, kind="stable")[:CHECKED_COLUMNS].tolist() if own[j] > 0]
     rows = made_up_rows(fitted, ROWS) if chosen else np.zeros(0)
@@ -89,7 +89,7 @@ def _effect(fitted: Fitted, rows: Array, j: int, matters: bool) -> Effect:
             shares @ (latent - shares @ latent) ** 2 * total
         )
         against += ["the sources"] * bool(along < -SIGNIFICANT)
-    expected = getattr(pairing, "effect", "")
+    expected = pairing.effect
     against += ["the direction that your map expects"] * bool(expected and trend * SIGNS[expected] < -LEANING)
     conflict = f"The effect of {quoted(pairing.column)} contradicts {' and '.join(against)}. {direction}"
     return Effect(
