@@ -74,6 +74,25 @@ def test_rows_that_are_given_again_replace_the_earlier_ones_and_a_lost_file_is_n
     assert "pool.csv, which has moved or changed" in result.stderr
 
 
+def test_typed_labels_take_the_models_spelling_and_a_slip_is_named(pool):
+    pool[:30].to_csv("few.csv", index=False)
+    run("adapt prior few.csv --target state --out model")
+    pool[30:34].assign(state=["Sick", "FIT", "sik", None]).to_csv("more.csv", index=False)
+    assert "more.csv has the label 'sik'" in run("adapt model more.csv --out next").stderr
+    assert ChameleonClassifier.load("next").classes_.tolist() == ["fit", "sick", "sik"]
+
+
+def test_a_category_that_suggest_guards_from_the_spreadsheet_comes_back_whole(pool):
+    pool = pool.replace({"yes": "+ve", "no": "-ve"})
+    pool[:30].to_csv("few.csv", index=False)
+    pool.drop(columns="state").to_csv("pool.csv", index=False)
+    run("adapt prior few.csv --target state --out model")
+    run("suggest model pool.csv --out todo.csv")
+    assert set(fill(pool, "state")["smoker"]) == {"'+ve", "'-ve"}
+    run("adapt model todo.csv --out next")
+    assert ChameleonClassifier.load("next").schema_.columns[2].levels == ("+ve", "-ve")
+
+
 def test_a_round_without_a_header_has_its_labels_where_they_were(pool):
     rows = pool[["age", "state", "lab", "smoker"]]
     rows[:30].to_csv("few.csv", index=False, header=False)
@@ -144,6 +163,14 @@ def test_the_report_flags_an_effect_that_contradicts_the_sources():
     assert "'age' contradicts the sources. A larger value lowers the probability of 'sick'." in text
     assert "A larger value raises the probability of 'sick'." in text
     assert "'enzyme' contradicts" not in text
+
+
+@pytest.mark.parametrize(("effect", "flagged"), [("lowers", True), ("raises", False)])
+def test_the_report_flags_an_effect_that_contradicts_the_map(effect, flagged):
+    patients(300, 2).to_csv("rows.csv", index=False)
+    Path("map.csv").write_text(f"column,effect\nenzyme,{effect}\n")
+    run("adapt prior rows.csv --target state --map map.csv --out model --report page.html")
+    assert ("'enzyme' contradicts the direction that your map expects" in Page("page.html").text) == flagged
 
 
 def test_the_report_of_a_leak_does_not_call_the_model_good():

@@ -52,6 +52,14 @@ def test_cross_validated_figures_hold_on_new_rows_and_survive_saving(prior, site
     assert ChameleonClassifier.load(tmp_path / "model").performance_ == stated
 
 
+def test_a_cross_validated_row_counts_for_less_than_a_new_one(site):
+    """On noise, whose AUC is 0.5, the interval of 200 independent rows has a known width."""
+    X, y = site(200, 1)
+    low, high = ChameleonClassifier().fit(X, np.random.default_rng(0).permutation(y)).performance_.interval
+    independent = 2 * 1.96 * (201 / (12 * 100 * 100)) ** 0.5  # by Mann and Whitney's variance
+    assert 1.2 * independent < high - low < 1.4 * independent
+
+
 def test_random_labels_are_not_called_predictable(prior, many):
     labels = np.random.default_rng(3).permutation(many[1])
     assert covers(ChameleonClassifier(prior).fit(many[0], labels).performance_.metrics["auc"], 0.5)

@@ -19,8 +19,8 @@ from tabchameleon.errors import InputError
 from tabchameleon.records import Array
 from tabchameleon.stored import files
 from tabchameleon.stored.declared import from_plain, to_plain
-from tabchameleon.tables.columns import CONSTANT, EMPTY, spell
-from tabchameleon.tables.names import distinct
+from tabchameleon.tables.columns import CONSTANT, EMPTY, spell, spell_label
+from tabchameleon.tables.names import Spellings, distinct, listed
 from tabchameleon.tables.reading.rows import read_rows_like
 from tabchameleon.tables.table import Table
 from tabchameleon.transfer import Prior
@@ -157,6 +157,7 @@ class Start:
 
     def joined(self, new: Labelled, path: Path, encoding: str | None) -> tuple[Labelled, int]:
         """The model's labelled rows and the `new` ones from `path`, and how many of the former stay."""
+        new = replace(new, table=replace(new.table, target=self._as_classes(new.table.target, path)))
         if self.command.rows is None:
             if self.model and self.model.transfer_gain_.rows:
                 warnings.warn(
@@ -181,6 +182,24 @@ class Start:
         return Labelled(table, groups[stays] if pd.notna(groups).any() else None), int(
             stays[: len(old)].sum()
         )
+
+    def _as_classes(self, typed: pd.Series, path: Path) -> pd.Series:
+        """Labels are typed by hand, so `Sick` is the model's `sick`, and any other word may be a slip."""
+        if self.model is None or self.model.task == "regression":
+            return typed
+        classes = spell_classes(self.model.fitted_.findings.classes)
+        known = Spellings(classes)
+        found = {label: known.find(spell_label(label)) for label in typed.dropna().unique()}
+        # A model without labels has the prior's classes, which the site may spell otherwise.
+        if (others := [label for label in found if not found[label]]) and self.model.transfer_gain_.rows:
+            warnings.warn(
+                f"{path} has the label {listed(list(map(spell_label, others)))}, and the model's classes are "
+                f"{listed(classes)}. It becomes a new class. If it is a typing error, correct it.",
+                stacklevel=2,
+            )
+        if pd.api.types.is_numeric_dtype(typed):
+            return typed
+        return typed.astype(object).map(lambda label: found[label] or label, na_action="ignore")
 
 
 def rows_held(fitted: Fitted) -> int:

@@ -49,8 +49,11 @@ def checked(fitted: Fitted, request: Request, warnings: list[str]) -> Fitted:
 
 def positive_class(label: Any, classes: list[str]) -> int:
     if len(classes) != 2:
-        has = f"has {len(classes)}" if classes else "is a number"
-        raise InputError(f"A positive class is one of two classes, and this target {has}. Leave it out.")
+        has = f"has {len(classes)}: {listed(classes)}" if classes else "is a number"
+        raise InputError(
+            f"A positive class is one of two classes, and this target {has}. "
+            "Check the labels, or leave the positive class out."
+        )
     return find_label(spell_label(label), classes, "a class", "The positive class")
 
 
