@@ -42,8 +42,13 @@ def with_copies(values: Array, categorical: Array, target: Target, groups: Array
         groups = _joined(groups, copies)
         kinds += ["copies"] * bool(groups.max() < given.max())
     first = np.unique(groups, return_index=True)[1]  # one row stands for each group
-    if (copies := near_copies(values[first], categorical, target.take(first))) is not None:
-        groups = pd.factorize(copies[groups])[0]
+    searched = even_subset(target.strata[first], SEARCHED_ROWS)
+    if (
+        copies := near_copies(values[first[searched]], categorical, target.take(first[searched]))
+    ) is not None:
+        merged = np.arange(len(first))
+        merged[searched] = searched[copies]
+        groups = pd.factorize(merged[groups])[0]
         kinds.append("near copies")
     if not kinds or not groups.any():
         return given, ""
@@ -90,26 +95,23 @@ def exact_copies(values: Array, target: Target) -> Array | None:
 
 
 def near_copies(values: Array, categorical: Array, target: Target) -> Array | None:
-    """[rows]: a number that near copies share. None if there are none. The rows are in random order."""
-    searched = even_subset(target.strata, SEARCHED_ROWS)
-    if len(searched) < 4 * LEAST_SETS or values.shape[1] < 2:
+    """[rows]: the position of one row of each set of near copies. None if there are no such sets."""
+    if len(values) < 4 * LEAST_SETS or values.shape[1] < 2:
         return None
-    spans, target = _spans(values[searched], categorical), target.take(searched)
+    spans = _spans(values, categorical)
     probes = even_subset(target.strata, PROBES)
     threshold = _threshold(spans, probes, target)
     if threshold is None:
         return None
     linked = even_subset(target.strata, COMPARED_CELLS // spans[0].size)
     neighbours, similarity = _nearest(spans, linked)
-    sets, largest = DisjointSet(range(len(searched))), max(len(searched) // 10, 4)
+    sets, largest = DisjointSet(range(len(values))), max(len(values) // 10, 4)
     rows, places = np.nonzero(similarity >= threshold)
     for k in np.argsort(-similarity[rows, places], kind="stable"):  # a chain of neighbours must not join all
         a, b = int(linked[rows[k]]), int(neighbours[rows[k], places[k]])
         if sets.subset_size(a) + sets.subset_size(b) <= largest:
             sets.merge(a, b)
-    numbers = np.arange(len(values))
-    numbers[searched] = searched[[sets[row] for row in range(len(searched))]]
-    return numbers
+    return np.array([sets[row] for row in range(len(values))])
 
 
 def _threshold(spans: Array, probes: Array, target: Target) -> float | None:

@@ -63,7 +63,7 @@ def auc(classes: list[tuple[Array, Array]], worth: float = 1.0) -> Estimate:
     """
     sizes = np.array([members.sum() for _, members in classes], float)
     others = sizes.sum() - sizes
-    ranks = np.array([_ranks(scores)[members].mean() for scores, members in classes])
+    ranks = np.array([ranks_of(scores)[members].mean() for scores, members in classes])
     value = float(np.mean((ranks - (sizes + 1) / 2) / others))
     # Two classes have one AUC between them, so K classes are taken to have K - 1 independent ones.
     per_pair = float(np.mean(1 / (sizes * others))) / (len(sizes) - 1) / worth
@@ -99,7 +99,7 @@ def mean_size(sizes: Array, worth: float = 1.0) -> Estimate:
 
 def spearman(predicted: Array, truth: Array, worth: float = 1.0) -> Estimate:
     """With Fisher's interval, at Bonett and Wright's variance. Constant predictions have 0."""
-    value = float(np.corrcoef(_ranks(predicted), _ranks(truth))[0, 1]) if np.ptp(predicted) > 0 else 0.0
+    value = float(np.corrcoef(ranks_of(predicted), ranks_of(truth))[0, 1]) if np.ptp(predicted) > 0 else 0.0
     centre = math.atanh(value * (1 - 1 / len(truth) ** 2))  # a few rows in perfect order prove no perfection
     margin = Z * math.sqrt((1 + value**2 / 2) / (worth * (len(truth) - 3)))
     return Estimate(value, min(math.tanh(centre - margin), value), max(math.tanh(centre + margin), value))
@@ -110,9 +110,9 @@ def placements(probabilities: Array, labels: Array) -> Array:
     present, found = np.unique(labels), np.zeros(len(labels))
     for k in present:
         scores, members = probabilities[:, k], labels == k
-        ranks = _ranks(scores)
+        ranks = ranks_of(scores)
         for side, sign in ((members, 1), (~members, -1)):
-            beaten = (ranks[side] - _ranks(scores[side])) / (~side).sum()  # the share of the other side
+            beaten = (ranks[side] - ranks_of(scores[side])) / (~side).sum()  # the share of the other side
             found[side] += (0.5 + sign * (beaten - 0.5)) / side.sum() / 2 / len(present)
     return found
 
@@ -145,6 +145,7 @@ def design_effect(parts: Array, groups: Array | None, strata: Array) -> float:
     return max(effects)
 
 
-def _ranks(values: Array) -> Array:
-    ranks: Array = pd.Series(values).rank().to_numpy()
-    return ranks
+def ranks_of(values: Array) -> Array:
+    """From 1, with the mean rank for ties. SciPy's `rankdata` takes ten times as long on a few rows."""
+    _, position, counts = np.unique(values, return_inverse=True, return_counts=True)
+    return np.asarray((counts.cumsum() - (counts - 1) / 2)[position])

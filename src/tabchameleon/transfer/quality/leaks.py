@@ -12,12 +12,12 @@ from importlib.resources import files
 
 import numpy as np
 from scipy.special import gammaln
-from scipy.stats import rankdata
 
 from tabchameleon.records import Array
 from tabchameleon.tables.columns import FEW_VALUES, Column
 from tabchameleon.tables.names import Name, quoted
 from tabchameleon.transfer.column_map import Pairing
+from tabchameleon.transfer.metrics import ranks_of
 from tabchameleon.transfer.targets import ClassTarget, Target
 
 PERFECT, NEARLY, TELLING = 0.995, 0.95, 0.7
@@ -96,21 +96,21 @@ def _strength(vector: Array, categorical: bool, target: Target) -> float:
     if (known.counts > 0).sum() < 2:
         return strength
     # Each class against the next, in the order of their mean ranks.
-    means = np.bincount(known.labels, rankdata(vector), known.outputs) / known.counts.clip(1)
+    means = np.bincount(known.labels, ranks_of(vector), known.outputs) / known.counts.clip(1)
     order = [k for k in means.argsort() if known.counts[k]]
     pairs = [((known.labels == a) | (known.labels == b), b) for a, b in itertools.pairwise(order)]
     return max(strength, float(np.mean([_auc(vector[rows], known.labels[rows] == b) for rows, b in pairs])))
 
 
 def _auc(scores: Array, members: Array) -> float:
-    return float((rankdata(scores)[members].mean() - (members.sum() + 1) / 2) / max((~members).sum(), 1))
+    return float((ranks_of(scores)[members].mean() - (members.sum() + 1) / 2) / max((~members).sum(), 1))
 
 
 def _of_correlation(first: Array, second: Array, signed: bool = False) -> float:
     """On the scale of an AUC: a rank correlation of 0.975 is `NEARLY`."""
     if np.ptp(first) == 0 or np.ptp(second) == 0:
         return 0.5
-    correlation = float(np.corrcoef(rankdata(first), rankdata(second))[0, 1])
+    correlation = float(np.corrcoef(ranks_of(first), ranks_of(second))[0, 1])
     return max(2 * (correlation if signed else abs(correlation)) - 1, 0.5)
 
 
