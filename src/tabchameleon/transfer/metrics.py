@@ -146,6 +146,6 @@ def design_effect(parts: Array, groups: Array | None, strata: Array) -> float:
 
 
 def ranks_of(values: Array) -> Array:
-    """From 1, with the mean rank for ties. SciPy's `rankdata` takes ten times as long on a few rows."""
+    """From 1, with the mean rank for ties. SciPy's `rankdata` takes three times as long on a few rows."""
     _, position, counts = np.unique(values, return_inverse=True, return_counts=True)
     return np.asarray((counts.cumsum() - (counts - 1) / 2)[position])

@@ -22,6 +22,7 @@ TITLES = {
 }
 EXTERNAL = ("ppv", "npv", "brier", "calibration_slope", "observed_over_expected")
 """The measures that only later labels get. They are printed as a block of their own."""
+NOTICEABLE_BIAS = 0.05
 
 
 @dataclass(frozen=True)
@@ -81,6 +82,14 @@ class Performance:
     @property
     def interval(self) -> tuple[float, float]:
         return self.metrics.get(self.metric or "", UNKNOWN).interval
+
+    @property
+    def bias(self) -> str:
+        """`low` or `high`, if the predictions are clearly that on average."""
+        ratio = self.metrics.get("observed_over_expected")
+        if not ratio or ratio.low <= 1 <= ratio.high or abs(ratio.estimate - 1) < NOTICEABLE_BIAS:
+            return ""
+        return "low" if ratio.estimate > 1 else "high"
 
     def table(self) -> list[tuple[str, str, str, str]]:
         """Each metric's title, value, interval and remark."""

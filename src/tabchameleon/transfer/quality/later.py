@@ -189,14 +189,12 @@ def _of_classes(
         "calibration_slope": "1 is right; below 1, the probabilities are too extreme",
         "observed_over_expected": f"{cases.mean():.1%} are {yes}, and the model expects {risks.mean():.1%}",
     }
-    ratio, advice = more["observed_over_expected"], stated.advice
-    if not ratio.low <= 1 <= ratio.high:
-        advice = (
-            f"The probabilities of {yes} are too {'low' if ratio.low > 1 else 'high'} for these rows. If "
-            "the rows are a random sample of the site, adapt again with their labels, or with their share as "
-            f"--prevalence.\n{advice}"
-        ).strip()
-    return replace(stated, metrics=stated.metrics | more, remarks=stated.remarks | remarks, advice=advice)
+    stated = replace(stated, metrics=stated.metrics | more, remarks=stated.remarks | remarks)
+    advice = stated.bias and (
+        f"The probabilities of {yes} are too {stated.bias} for these rows. If the rows are a random sample "
+        "of the site, adapt again with their labels, or with their share as --prevalence."
+    )
+    return replace(stated, advice=f"{advice}\n{stated.advice}".strip())
 
 
 def _of_numbers(output: Numbers, scores: Array, truth: Array, groups: Array) -> Performance:

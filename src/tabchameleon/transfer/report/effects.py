@@ -17,7 +17,7 @@ from tabchameleon.transfer.summary import ColumnSummary
 from tabchameleon.transfer.targets import normal_density, spell_classes
 
 DRAWN_COLUMNS, CHECKED_COLUMNS, MOST_SOURCES, ROWS = 8, 50, 5, 64
-SLIGHT = 0.05
+SLIGHT = 0.1
 """A column with under this share of the largest importance is not flagged: its direction hardly matters."""
 CLEAR, SIGNIFICANT = 0.7, 3.0
 """A curve has a direction from this correlation with the values on, and sources' from this many errors."""

@@ -136,9 +136,7 @@ def headline(performance: Performance) -> str:
         return "Do not sign this model off yet: its figures may be false."
     if performance.metrics[metric].low <= CHANCE[metric]:
         return "These labels do not show that the model is better than chance."
-    ratio, off = performance.metrics.get("observed_over_expected"), ""
-    if ratio and not ratio.low <= 1 <= ratio.high:
-        off = f" But its predictions are too {'low' if ratio.low > 1 else 'high'} on average."
+    off = performance.bias and f" But its predictions are too {performance.bias} on average."
     return f"The model orders this site's rows better than chance.{off}"
 
 
