@@ -68,7 +68,7 @@ def read_delimited(texts: Iterator[str], request: Request) -> Grid:
         raise InputError(f"{request.path} holds JSON, XML or HTML. Save the table as CSV, xlsx or Parquet.")
     if declared := re.match(r""""?sep=([^\n"'])"?[ \t]*(?=\n|$)""", text, re.IGNORECASE):  # for Excel
         text = text[declared.end() :]
-    dialect = Dialect.of(text, declared and declared[1])
+    dialect = Dialect.of(text, declared[1] if declared else _separator_of_map(text, request))
     lines = _first_lines(text)
     sample = []
     for line, cells in dialect.rows(map(dialect.standard, lines), strict=False):
@@ -85,6 +85,13 @@ def _first_lines(text: str) -> list[str]:
 
 def _lines(text: str) -> Iterator[str]:
     return (line[0] for line in re.finditer(r"[^\n]*\n|[^\n]+", text))
+
+
+def _separator_of_map(text: str, request: Request) -> str | None:
+    """A map's few lines are full of separators, so the one beside a heading that it must have decides."""
+    header = text.partition("\n")[0].casefold()
+    names = request.expected if request.verbatim else ()
+    return next((own for own in SEPARATORS if own in header and {*names} & {*header.split(own)}), None)
 
 
 def _separator(text: str) -> str:

@@ -1,7 +1,8 @@
 // The form of one question. A question is about a column, about a concept, or about a table's labels.
 // What is on the screen is a draft, which becomes an answer when it is changed or confirmed.
 
-const MOST_OFFERED = 4;
+const MOST_OFFERED = 4, LONG_LIST = 200;
+const ALPHABET = new Intl.Collator("en", { numeric: true });
 
 function radio(group, value, checked, choose, label, ...beside) {
   const input = element("input", { type: "radio", name: group, id: `${group}-${value}`, checked, onchange: choose });
@@ -60,11 +61,20 @@ function matchChoices(legend, side, items, offered, chosen, choose, noneText) {
     const text = element("span", { class: "text" }, item.name, element("span", { class: "quiet" }, about));
     return radio("match", place, place === chosen, () => choose(place), [text, smallChart(item, side)]);
   });
-  const options = [...items].map(([place, item]) =>
-    [String(place), [item.name, item.description || valuesInBrief(item), item.note].filter(Boolean).join(" \u00b7 ").slice(0, 90)]);
-  options.sort((a, b) => a[1].localeCompare(b[1]));
-  const list = dropdown("other", "Another column", [["", "Choose\u2026"], ...options], isOther ? String(chosen) : "",
-    value => choose(value === "" ? null : Number(value)));
+  const optionOf = place => {
+    const item = items.get(place);
+    return [String(place), [item.name, item.description || valuesInBrief(item), item.note].filter(Boolean).join(" \u00b7 ").slice(0, 90)];
+  };
+  const list = dropdown("other", "Another column", [["", "Choose\u2026"], ...isOther && items.has(chosen) ? [optionOf(chosen)] : []],
+    isOther ? String(chosen) : "", value => choose(value === "" ? null : Number(value)));
+  const fill = () => {
+    const options = [...items.keys()].map(optionOf).sort((a, b) => ALPHABET.compare(a[1], b[1])), value = list.value;
+    list.replaceChildren(list.options[0], ...options.map(([place, text]) => new Option(text, place)));
+    list.value = value;
+  };
+  // A long list is made only when it is wanted, so that going from question to question stays quick.
+  if (items.size <= LONG_LIST) fill();
+  else list.addEventListener("focus", fill, { once: true });
   return group(legend, choices,
     radio("match", "none", chosen === null, () => choose(null), noneText),
     element("div", { class: isOther ? "choice chosen" : "choice" }, element("label", { for: "other" }, shown.length ? "Another column:" : "This column:"), list));

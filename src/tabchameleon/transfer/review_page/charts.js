@@ -9,7 +9,7 @@ function element(tag, attributes = {}, ...children) {
     else if (value === true) made.setAttribute(name, "");
     else if (value !== false && value !== undefined) made.setAttribute(name, value);
   }
-  made.append(...children.flat(Infinity).filter(child => child || child === 0));
+  made.append(...children.flat(Infinity).filter(Boolean));
   return made;
 }
 

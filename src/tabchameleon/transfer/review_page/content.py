@@ -196,27 +196,30 @@ def _values(column: ColumnSummary, effects: Array | None = None) -> Json:
     }
     if column.discrete:
         shown = set(_shown_words(column))
-        groups = [[k] for k in order.tolist() if column.words[k] in shown]
-        described["words"] = [column.words[k] for (k,) in groups]
-        described["codes"] = [write_word(column.words[k]) for (k,) in groups]
-        described["texts"] = [column.texts[k] for (k,) in groups]
-    else:
-        groups = _merged(np.round(column.shares * column.rows), LEAST_BIN_ROWS)
+        order = order[np.array([column.words[k] in shown for k in order], bool)]
+        described["words"] = [column.words[k] for k in order]
+        described["codes"] = [write_word(column.words[k]) for k in order]
+        described["texts"] = [column.texts[k] for k in order]
+    starts = list(range(len(order))) if column.discrete else _merged(column.shares * column.rows)
+    if not starts:
+        return described | {"shares": [], "values": []}
+    shares = np.add.reduceat(column.shares[order], starts)
 
     def means(values: Array) -> list[float]:
-        return [float(f"{np.average(values[own], weights=column.shares[own]):.4g}") for own in groups]
+        return list((np.add.reduceat((values * column.shares)[order], starts) / shares).tolist())
 
-    described["shares"] = [round(float(column.shares[own].sum()), 4) for own in groups]
-    described["values"] = [column.values[k] for (k,) in groups] if column.discrete else means(column.values)
+    values = [float(f"{mean:.5g}") for mean in means(column.values)]
+    described["shares"] = shares.round(4).tolist()
+    described["values"] = column.values[order].tolist() if column.discrete else values
     return described | ({} if effects is None else {"effects": [round(own, 2) for own in means(effects)]})
 
 
-def _merged(rows: Array, least: int) -> list[list[int]]:
-    """Neighbouring bins, joined until each has `least` rows. None if the column has fewer."""
-    groups: list[list[int]] = [[]]
-    for k in range(len(rows)):
-        groups[-1].append(k)
-        if rows[groups[-1]].sum() >= least:
-            groups.append([])
-    rest = groups.pop()
-    return [*groups[:-1], groups[-1] + rest] if groups else []
+def _merged(rows: Array) -> list[int]:
+    """The first bin of each run of bins that has enough rows. What is left over joins the last run."""
+    starts, filled = [0], 0
+    for k, count in enumerate(rows.round().tolist(), 1):
+        filled += count
+        if filled >= LEAST_BIN_ROWS:
+            starts.append(k)
+            filled = 0
+    return starts[:-1]

@@ -19,9 +19,10 @@ IN_DOUBT = 0.5
 OTHER_NAME = 0.2
 """For a sure match of another name, which may still count the other way."""
 ANY = 0.02
-WORTH_ASKING = 0.9
-"""The questions that matter hold this share of the value of all."""
-LEAST_VALUE = 0.004
+WORTH_ASKING = 0.015
+"""The least value of a question that matters."""
+FIRST, LEAST_VALUE = 5, 0.002
+"""So many of the first questions matter at a lower value too, since a wide table spreads its value thinly."""
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,7 @@ def questions(alignment: pd.DataFrame, strength: Mapping[Name, float]) -> list[Q
     """One for each row of an `alignment_`, and one for each shared column in `strength` that has no match."""
     rows = [row for row in alignment.to_dict("records") if not row["ignore"]]
     matched = {row["match"] for row in rows}
-    found = [Question(row["column"], row["match"], _value(row, strength)) for row in rows]
+    found = [Question(row["column"], row["match"], _value(row, strength, 0.5 / len(rows))) for row in rows]
     if any(row["match"] is None and row["decided_by"] != "user" for row in rows):
         found += [
             Question(None, name, NOT_FOUND * own) for name, own in strength.items() if name not in matched
@@ -60,14 +61,14 @@ def questions(alignment: pd.DataFrame, strength: Mapping[Name, float]) -> list[Q
 def that_matter(values: Iterable[float]) -> int:
     """How many of the first questions are worth a person's time, given the values of all in their order."""
     worth = np.array(list(values))
-    enough = np.searchsorted(worth.cumsum(), WORTH_ASKING * worth.sum()) + 1
-    return int(min(enough, (worth >= LEAST_VALUE * min(1, 20 / max(len(worth), 1))).sum()))
+    return int(max((worth >= WORTH_ASKING).sum(), (worth[:FIRST] >= LEAST_VALUE).sum()))
 
 
-def _value(row: Mapping[str, Any], strength: Mapping[Name, float]) -> float:
-    influence = float(np.nan_to_num(row["influence"]))
+def _value(row: Mapping[str, Any], strength: Mapping[Name, float], least: float) -> float:
+    """A column in doubt counts as having the `least` influence, which the fault itself may have hidden."""
+    influence = max(float(np.nan_to_num(row["influence"])), least * bool(row["doubt"]))
     if row["match"] is None:  # whether it has a match is asked from the sources' side
-        return max(influence, ANY) * (IN_DOUBT if row["doubt"] else ANY)
+        return max(influence, least) * (IN_DOUBT if row["doubt"] else ANY)
     is_renamed = len(set(plain_names([str(row["column"]), str(row["match"])]))) > 1
     chances = [1 - row["confidence"], IN_DOUBT * bool(row["doubt"]), ANY]
     chances += [OTHER_NAME * (is_renamed and row["decided_by"] != "user")]
