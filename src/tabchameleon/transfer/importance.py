@@ -26,10 +26,14 @@ def importance(fitted: Fitted) -> Array:
     rows = int(np.clip(CELLS // len(fitted.columns) ** 2, LEAST_ROWS, MOST_ROWS))
     values = made_up_rows(fitted, rows)
     before = _predictions(fitted, values)
-    for j, position in enumerate(schema.used):
-        changed = values.copy()
-        changed[:, j] = np.roll(values[:, j], 1)
-        moves[position] = np.abs(_predictions(fitted, changed) - before).max(axis=1).mean()
+    # Many columns are changed in one call, since scoring costs much the same for few rows as for many.
+    batch = max(CELLS // values.size // 4, 1)
+    for start in range(0, len(schema.used), batch):
+        columns = np.arange(start, min(start + batch, len(schema.used)))
+        changed = np.tile(values, (len(columns), 1, 1))
+        changed[columns - start, :, columns] = np.roll(values[:, columns], 1, axis=0).T
+        after = _predictions(fitted, changed.reshape(-1, values.shape[1])).reshape(len(columns), rows, -1)
+        moves[np.array(schema.used)[columns]] = np.abs(after - before).max(axis=2).mean(axis=1)
     return moves
 
 

@@ -37,7 +37,7 @@ def pair_categories(ours: ColumnSummary, theirs: ColumnSummary) -> Paired:
     """Nothing unless the pairs cover half of the rows on one side, or one column is a flag."""
     if flagged := _by_flag_names(ours, theirs) or _as_answers(ours, theirs):
         return flagged
-    paired = pair_words(ours.texts, theirs.texts, ours.meanings, theirs.meanings)
+    paired = pair_words(ours.texts, theirs.texts, ours.meanings, theirs.meanings, theirs.shares.tolist())
     pairs = paired.known | paired.guessed
     if max(ours.shares[list(pairs)].sum(), theirs.shares[list(set(pairs.values()))].sum()) < 0.5:
         return Paired(paired.known) if len(paired.known) > 1 or both_flags(ours, theirs) else Paired()
@@ -45,9 +45,16 @@ def pair_categories(ours: ColumnSummary, theirs: ColumnSummary) -> Paired:
 
 
 def pair_words(
-    ours: Sequence[str], theirs: Sequence[str], our_meanings: Sequence[str], their_meanings: Sequence[str]
+    ours: Sequence[str],
+    theirs: Sequence[str],
+    our_meanings: Sequence[str],
+    their_meanings: Sequence[str],
+    their_shares: Sequence[float] = (),
 ) -> Paired:
-    """Two lists of categories or labels, as they are written and as `words.meanings` gives them."""
+    """Two lists of categories or labels, as they are written and as `words.meanings` gives them.
+
+    Of two partners that fit equally, the one with the larger share is guessed.
+    """
     a, b = list(our_meanings), list(their_meanings)
     same = _equal([words.plain(word) for word in ours], [words.plain(word) for word in theirs])
     # M beside H is not the M beside F. A single letter or digit counts only if one side has all the other's.
@@ -62,7 +69,7 @@ def pair_words(
     if len(short) > 1 and left == (0, 0):
         return Paired(known | short)
     guessed = weak | short
-    guessed |= _sharing_parts(a, b, known | guessed)
+    guessed |= _sharing_parts(a, b, known | guessed, their_shares)
     if len(a) == len(b) == 2 and len(pairs := known | guessed) == 1:  # the other two are left over
         ((i, k),) = pairs.items()
         if not words.are_opposites(a[1 - i], b[1 - k]):
@@ -180,7 +187,9 @@ def _abbreviates(short: str, long: str) -> bool:
     )
 
 
-def _sharing_parts(ours: Sequence[str], theirs: Sequence[str], taken: dict[int, int]) -> dict[int, int]:
+def _sharing_parts(
+    ours: Sequence[str], theirs: Sequence[str], taken: dict[int, int], shares: Sequence[float]
+) -> dict[int, int]:
     """Each free category of ours with the one that has most of its words, written out or as initials.
 
     A word that several of our categories have says less: "light blue" goes with "blue or green" rather than
@@ -189,13 +198,14 @@ def _sharing_parts(ours: Sequence[str], theirs: Sequence[str], taken: dict[int, 
     our_parts, their_parts = ([_parts(word) for word in side] for side in (ours, theirs))
     counts = Counter(part for parts in our_parts for part in set(parts))
     offered = [{*parts, *(a[0] + b[0] for a, b in pairwise(parts))} for parts in their_parts]
-    pairs = {}
+    pairs, commonest_first = {}, sorted(range(len(theirs)), key=lambda k: -shares[k] if shares else 0)
     for i, parts in enumerate(our_parts):
         if i in taken or not parts:
             continue
         initials = {part: a[0] + b[0] for a, b in pairwise(parts) for part in (a, b)}
         total, best = sum(1 / counts[part] for part in parts), 0.0
-        for k, others in enumerate(their_parts):
+        for k in commonest_first:
+            others = their_parts[k]
             found = [part for part in parts if part in offered[k] or initials.get(part) in others]
             shared = sum(1 / counts[part] for part in found) / total
             is_kind = bool(others) and set(others) <= set(parts)  # "married, spouse absent" is "married"
