@@ -165,7 +165,7 @@ def test_the_report_flags_an_effect_that_contradicts_the_sources():
     assert "'enzyme' contradicts" not in text
 
 
-@pytest.mark.parametrize(("effect", "flagged"), [("lowers", True), ("raises", False)])
+@pytest.mark.parametrize(("effect", "flagged"), [("Lowers", True), ("raises", False)])
 def test_the_report_flags_an_effect_that_contradicts_the_map(effect, flagged):
     patients(300, 2).to_csv("rows.csv", index=False)
     Path("map.csv").write_text(f"column,effect\nenzyme,{effect}\n")

@@ -89,7 +89,7 @@ def _effect(fitted: Fitted, rows: Array, j: int, matters: bool) -> Effect:
             shares @ (latent - shares @ latent) ** 2 * total
         )
         against += ["the sources"] * bool(along < -SIGNIFICANT)
-    expected = pairing.effect
+    expected = pairing.effect.lower()
     against += ["the direction that your map expects"] * bool(expected and trend * SIGNS[expected] < -LEANING)
     conflict = f"The effect of {quoted(pairing.column)} contradicts {' and '.join(against)}. {direction}"
     return Effect(
