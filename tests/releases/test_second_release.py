@@ -95,10 +95,12 @@ def test_it_keeps_its_map_and_its_statement_of_quality(name):
     gain, now, stated = model.transfer_gain_, model.performance_, expected["performance"]
     assert_allclose([gain.estimate, *gain.interval, gain.used], expected["gain"][:4], **SAME)
     assert (now.basis, now.rows) == (stated["basis"], stated["rows"])
-    assert now.sites == pytest.approx(stated["sites"], abs=1e-6)  # correlations are single precision
+    # Without labels, format 2 holds no figure: it is worked out from the prior, by today's matcher.
+    assert now.sites == pytest.approx(stated["sites"], abs=2e-3)
     assert list(now.metrics) == list(stated["metrics"])
     for metric, found in now.metrics.items():
-        assert_allclose([found.estimate, *found.interval], stated["metrics"][metric], rtol=1e-6)
+        tolerance = 2e-3 if now.sites else 0
+        assert_allclose([found.estimate, *found.interval], stated["metrics"][metric], 1e-6, tolerance)
     assert_allclose(model.importance_, expected["importance"], **SAME)
 
 

@@ -82,7 +82,6 @@ def test_keys_follow_the_data_the_settings_and_the_stream(folder):
 
 
 def test_a_family_is_scored_with_constants_that_were_fitted_without_it(folder, monkeypatch):
-    monkeypatch.setattr(constants, "held_out_families", lambda: ["wages", "diabetes"])
     own = write_clinics(folder)
     families = [own, own | {"name": "wages"}, own | {"name": "sugar", "held_out": "diabetes"}]
     workspace = workspace_of(folder, families, methods=["chameleon_plus"])
@@ -100,7 +99,7 @@ def test_a_family_is_scored_with_constants_that_were_fitted_without_it(folder, m
         "played no part in the constants, and are scored with those that users get.*: clinics", page
     )
     before = keys(workspace, "chameleon_plus")
-    monkeypatch.setattr(constants, "digest", lambda: "refitted")
+    monkeypatch.setattr(constants, "digest", lambda settings: "refitted")
     assert not keys(workspace, "chameleon_plus") & before
 
 

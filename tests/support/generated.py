@@ -115,5 +115,6 @@ GENERATORS = {
         *(sinusoids, gaussians, authors_program, scarce_tasks),
         *(site_figures.headline, site_figures.site_means, site_figures.site_gains, site_figures.site_maps),
         *(keys.keys_common, keys.keys_tabular, keys.keys_sites, keys.keys_target_models, keys.keys_catalogue),
+        keys.keys_training,
     )
 } | {benchmark: printed_by(benchmark) for benchmark in ("speed", "overhead")}

@@ -19,6 +19,7 @@ from tabchameleon.study.sites.variants import SiteMethodEntry
 from tabchameleon.study.tabular import sources
 from tabchameleon.study.tabular.profile import TabularProfile
 from tabchameleon.study.tabular.variants import MethodEntry
+from tabchameleon.study.training.profile import TrainingProfile
 from tabchameleon.target_models.study.gaussian import GaussianStudy
 from tabchameleon.target_models.study.images import ImageStudy
 from tabchameleon.target_models.study.section import Sweep
@@ -97,6 +98,10 @@ def keys_sites():
         table("`params` of `pad`, `frozen` and `chameleon`", Chameleon),
         table("`params` of `boosting_true_map`", BoostingOnTrueMap),
     ]
+
+
+def keys_training():
+    return [table("Key of a profile", TrainingProfile, without=COMMON)]
 
 
 def keys_target_models():

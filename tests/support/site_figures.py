@@ -6,7 +6,6 @@ from functools import cache
 
 import pandas as pd
 
-from tabchameleon.validation.methods.chameleon import DEVELOPED_ON
 from tabchameleon.validation.report.families import Estimate
 from tests.support.manual import PUBLISHED, figures
 
@@ -45,7 +44,8 @@ def by_family(rows):
 @cache
 def benchmark_groups():
     rows = pd.read_csv(PUBLISHED / "sites" / "results.csv")
-    used = rows["family"].isin(DEVELOPED_ON)
+    manifest = json.loads((PUBLISHED / "sites" / "manifest.json").read_text())
+    used = rows["family"].isin(manifest["methods"]["chameleon_plus"]["developed_on"])
     parts = {
         "families that played no part in development": rows[~used],
         "families used in development (cross-validated)": rows[used],

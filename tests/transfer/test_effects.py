@@ -6,7 +6,6 @@ from sklearn.metrics import roc_auc_score
 
 from tabchameleon import ChameleonClassifier, ChameleonRegressor, Prior
 from tabchameleon.stored.operators.numerics import interpolate, piecewise_linear
-from tabchameleon.transfer.settings import TransferSettings
 
 
 @pytest.mark.parametrize("rows", [5, 2000])
@@ -54,10 +53,11 @@ def test_few_labels_move_the_model_less_where_the_question_is_hard():
     # "east" says nothing, so all that a model makes of it is noise from its 20 labels.
     prior, (X, y) = Prior.learn([table(0.1, 0, 2000)]), table(0.1, 9, 500)
 
-    def moved_by_east(**effects):
-        model = ChameleonRegressor(prior, settings=TransferSettings(effects=effects))
-        curves = model.fit(X[:20], y[:20], X[20:]).scorer_.model.experts["effects"].curves
-        names = [column.name for column in model.schema_.features]
+    def moved_by_east(prior):
+        curves = (
+            ChameleonRegressor(prior).fit(X[:20], y[:20], X[20:]).scorer_.model.experts["additive"].curves
+        )
+        names = [column.name for column in ChameleonRegressor().fit(X[:20], y[:20], X[20:]).schema_.features]
         return np.ptp(next(curve.scores for curve in curves if names[curve.column] == "east"))
 
-    assert moved_by_east() < 0.8 * moved_by_east(strengths=(0.55, 0.55))
+    assert moved_by_east(prior) < 0.8 * moved_by_east(None)

@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -10,11 +8,9 @@ from sklearn.model_selection import cross_val_score
 from sklearn.utils.estimator_checks import check_estimator
 
 from tabchameleon.stored.operators import networks
-from tabchameleon.transfer import ChameleonClassifier, ChameleonRegressor, Prior, network
-from tabchameleon.transfer.adaptation import Request, prepare
-from tabchameleon.transfer.experts import kernels
-from tabchameleon.transfer.experts.panel import Panel
-from tabchameleon.transfer.settings import TransferSettings
+from tabchameleon.transfer import ChameleonClassifier, ChameleonRegressor, Prior
+from tabchameleon.transfer.gaussian_process import process
+from tabchameleon.transfer.networks import network
 
 
 @pytest.mark.filterwarnings("ignore")
@@ -53,31 +49,9 @@ def test_a_prior_is_the_same_whatever_the_order_of_its_rows_and_columns(site):
 
 
 def test_many_labelled_rows_are_all_used_though_few_are_kept(monkeypatch, site, many):
-    monkeypatch.setattr(kernels, "MAX_ANCHORS", 30)
+    monkeypatch.setattr(process, "MAX_ANCHORS", 30)
     small, large = (ChameleonClassifier().fit(*site(rows, 6)).score(*many) for rows in (30, 3000))
     assert large > max(small, 0.88)
-
-
-def test_no_expert_sees_the_label_of_a_row_that_it_is_validated_on(site):
-    """Rows and features are fixed, and the labels of one fold are flipped."""
-    prepared = prepare(Request(*site(20, 3)), "classification", None)
-    original, train, test = prepared.site, np.arange(4, 20), np.arange(4)
-    labels = np.where(np.arange(20) < 4, 1 - original.target.labels, original.target.labels)
-    flipped = replace(original, target=replace(original.target, labels=labels))
-    one, other = (Panel(s, prepared.summary, TransferSettings()).alone() for s in (original, flipped))
-    for name in one:
-        assert_allclose(one[name].validate(train, test), other[name].validate(train, test), atol=1e-12)
-        assert not np.allclose(
-            one[name].validate(np.arange(20), test), other[name].validate(np.arange(20), test)
-        )
-
-
-def test_an_expert_scores_as_its_learner_validates_even_with_many_categories(site):
-    X, y = site(60, 3)
-    X["town"] = np.random.default_rng(0).choice([*"abcdefg", None], 60)
-    prepared, rows = prepare(Request(X, y), "classification", None), np.arange(60)
-    for learner in Panel(prepared.site, prepared.summary, TransferSettings()).alone().values():
-        assert_allclose(learner.fit().scores(prepared.site.values), learner.validate(rows, rows), atol=1e-9)
 
 
 def test_the_network_looks_categories_up_as_it_would_multiply_them(monkeypatch, site):

@@ -10,11 +10,10 @@ from scipy.special import expit
 from scipy.stats import ks_2samp
 
 from tabchameleon import ChameleonClassifier, InputError, Prior
-from tabchameleon.transfer import constants, words
+from tabchameleon.transfer import words
 from tabchameleon.transfer.matching.names import plain_names
 from tabchameleon.transfer.matching.pairs import Pairs
 from tabchameleon.transfer.matching.values import kolmogorov_distance
-from tabchameleon.transfer.settings import TransferSettings
 
 
 def lookalikes(names, rows, seed):
@@ -110,9 +109,3 @@ def test_a_flag_that_the_labelled_rows_never_set_still_counts(site, column_map, 
 def test_a_map_for_a_column_that_cannot_be_used_is_refused(prior, few):
     with pytest.raises(InputError, match=r"'age'.*cannot be used: it is empty"):
         ChameleonClassifier(prior).fit(few[0].assign(age=np.nan), few[1], column_map={"age": "age"})
-
-
-def test_constants_without_a_family_are_other_constants(few):
-    assert all(constants.fitted(family) != constants.fitted() for family in constants.held_out_families())
-    with pytest.raises(InputError, match="No constants were fitted without 'cats'"):
-        ChameleonClassifier(settings=TransferSettings(without="cats")).fit(*few)

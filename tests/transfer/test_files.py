@@ -93,7 +93,7 @@ def test_a_regressor_and_a_model_without_labels_come_back(prior, priced, price_p
 
 
 def test_a_model_keeps_its_settings(prior, few, many, tmp_path):
-    settings = TransferSettings(match={"reported": 0.5}, effects={"logit_scale": 1.0}, joint={"rows": 50})
+    settings = TransferSettings(match={"reported": 0.5}, joint={"rows": 50})
     original = ChameleonClassifier(prior, 7, settings=settings).fit(*few)
     original.save(tmp_path / "model")
     loaded = ChameleonClassifier.load(tmp_path / "model")

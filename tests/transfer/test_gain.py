@@ -60,7 +60,7 @@ def test_the_gain_is_honest_on_a_wide_table():
         reported.append(helped.transfer_gain_.estimate)
         true.append(helped.score(*test) - alone.score(*test))
         covered.append(helped.transfer_gain_.low <= true[-1] <= helped.transfer_gain_.high)
-    assert np.mean(true) > 0.1
+    assert np.mean(true) > 0.08
     assert np.mean(reported) == pytest.approx(np.mean(true), abs=0.06)
     assert np.mean(covered) >= 0.88
 

@@ -9,7 +9,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from tabchameleon import ChameleonClassifier, InputError, Prior
-from tabchameleon.transfer.adaptation import Request, prepare
+from tabchameleon.transfer.preparation import Request, prepare
 
 HEADER = "column,match,conversion,missing,unit,effect\n"
 

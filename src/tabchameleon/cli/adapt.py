@@ -3,7 +3,7 @@
 import warnings
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -95,6 +95,13 @@ def adapt(
     review: options.Review = None,
     encoder: options.Encoder = None,
     encoding: Encoding = None,
+    same_target: Annotated[
+        bool,
+        typer.Option(
+            "--same-target",
+            help="The target is measured as at the sources, so their level and unit carry over.",
+        ),
+    ] = False,
 ) -> None:
     """Adapt a prior to a new site. Prints the column map, whether transfer helped, and the performance."""
     if no_labels and target is not None:
@@ -136,7 +143,7 @@ def adapt(
     descriptions = start.command.descriptions | table.descriptions
     descriptions |= options.read_dictionary(dictionary, encoding, table)
     label_map = label_map or start.label_map(table.target)
-    given = {"prevalence": shares, "positive": positive}
+    given: dict[str, Any] = {"prevalence": shares, "positive": positive, "same_target": same_target or None}
     kind = ChameleonRegressor if task == "regression" else ChameleonClassifier
     settings = start.model.settings if start.model and not encoder else options.settings_for(encoder)
     model = kind(start.prior, settings=settings)

@@ -1,5 +1,6 @@
 """`chameleon learn`."""
 
+import csv
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
@@ -45,11 +46,19 @@ def learn(
     review: options.Review = None,
     encoder: options.Encoder = None,
     encoding: Encoding = None,
+    order: Annotated[
+        str | None,
+        typer.Option(
+            metavar="TEXT", help='The classes from least to most, if they are grades: "low, middle, high".'
+        ),
+    ] = None,
 ) -> None:
     """Learn a prior from labelled source tables, or join priors that were learned apart."""
     check_inputs(sources)
     stored = [path for path in sources if _is_stored(path)]
     paths = [path for path in sources if path not in stored]
+    if order and not paths:
+        raise InputError("--order goes with tables. Give it where each prior is learned.")
     if paths and not target:
         raise InputError(f"Give --target and the column of labels in {paths[0]}.")
     if not paths and (maps or map_out or review or labels or dictionary):
@@ -101,6 +110,7 @@ def learn(
                 descriptions=descriptions,
                 summary_only=summary_only,
                 settings=settings,
+                order=next(csv.reader([order], skipinitialspace=True)) if order else None,
             )
             priors.insert(0, learned)  # so that the tables keep their names, if a prior's source has one too
         prior = Prior.combine(priors, settings=settings) if stored else priors[0]

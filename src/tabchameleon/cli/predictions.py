@@ -20,7 +20,7 @@ from tabchameleon.cli.common import is_standard_output, tell
 from tabchameleon.cli.output import kept_first, writing
 from tabchameleon.cli.threshold import threshold_for
 from tabchameleon.records import Array
-from tabchameleon.stored.answers import answers, headings
+from tabchameleon.stored.answers import answers, headings, in_target_units
 from tabchameleon.stored.loading import load_scorer
 from tabchameleon.stored.operators.output import Numbers
 from tabchameleon.stored.reasons import reasons, typical_row
@@ -51,7 +51,7 @@ def write_predictions(job: Job, out: Path) -> int:
     scorer = replace(scorer, positive=threshold.positive) if threshold else scorer
     typical, most = typical_row(scorer, drift.bins), min(job.explain, len(scorer.encoder.used))
     own += [heading for k in range(1, most + 1) for heading in (f"reason_{k}", f"reason_{k}_size")]
-    if isinstance(output, Numbers) and not output.has_units:
+    if isinstance(output, Numbers) and not in_target_units(output):
         tell("The model had no labels, so its predictions only order the rows. They have no unit.")
     chunks = read_rows(job.rows, scorer.columns, job.header, keep=job.keep, encoding=job.encoding)
     first, count = next(chunks), 0  # so that the wrong file writes nothing

@@ -28,14 +28,14 @@ class SupportOnly(Method):
     """The estimator without a prior, which tells transfer apart from a better few-shot learner."""
 
     kind = "support_only"
-    version = 3
+    version = 4
 
     settings: TransferSettings = TransferSettings()
 
     @computed_field  # type: ignore[prop-decorator]
     @property
     def fitted_constants(self) -> str:
-        return constants.digest()
+        return constants.digest(self.settings)
 
     def episode_seconds(self, shape: Shape) -> float:
         return 0.01 + 1e-5 * shape.shots * shape.classes * shape.features
@@ -61,7 +61,7 @@ class SupportOnly(Method):
 
 class ChameleonPlus(SupportOnly):
     kind = "chameleon_plus"
-    version = 4
+    version = 5
 
     @property
     def learns(self) -> bool:

@@ -28,6 +28,11 @@ def decide(probabilities: Array, threshold: Threshold | None) -> Array:
     return np.where(reached, threshold.positive, 1 - threshold.positive)
 
 
+def in_target_units(output: Numbers) -> bool:
+    """Without labels a number is only a score, unless `same_target` has given it the sources' unit."""
+    return output.has_units or (output.transform.centre, output.transform.spread) != (0, 1)
+
+
 def headings(output: Classes | Numbers) -> list[str]:
     if isinstance(output, Classes):
         return ["prediction", *(f"p_{label}" for label in output.values)]

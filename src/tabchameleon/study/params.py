@@ -18,6 +18,7 @@ from tabchameleon.study.profile import Profile
 STUDIES = {
     "tabular": "tabchameleon.study.tabular.profile:TabularProfile",
     "sites": "tabchameleon.study.sites.profile:SitesProfile",
+    "training": "tabchameleon.study.training.profile:TrainingProfile",
     "target_models": "tabchameleon.target_models:TargetModelsProfile",
 }
 """Each kind's `Profile`, by its import path: a kind builds on `study`, which so cannot import it."""

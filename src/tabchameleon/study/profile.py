@@ -150,6 +150,9 @@ class Profile(Settings):
         if self.focus is not None and self.focus == self.against:
             raise InputError(f"`focus` and `against` are both {self.focus!r}. Name two methods.")
 
+    def install(self, published: Path, root: Path) -> None:
+        """Once its report is published in the workspace `root`: puts what it has fitted where it is used."""
+
     def fetch_settings(self) -> object:
         """The settings that `fetch` reads, as JSON values. Only a change to these fetches again."""
         return self.model_dump(mode="json")

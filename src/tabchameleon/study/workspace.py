@@ -192,7 +192,9 @@ class Workspace:
             )
         target = self.root / "reports" / "published" / self.name
         shutil.rmtree(target, ignore_errors=True)
-        return Path(shutil.copytree(self.report, target))
+        shutil.copytree(self.report, target)
+        self.profile.install(target, self.root)
+        return target
 
 
 def planned_entry(cell: Cell) -> dict[str, Any]:

@@ -1,12 +1,16 @@
 """Chameleon+: predictions for a new site from few labels or none, helped by sites with other columns.
 
-site, summary     a table as matrices, and without its rows
-part, links       what one source knows, and the names that sources share; `prior` holds both
-user_map/         what the user says about columns; `column_map` is the map as read, `harmonising` applies it
-matching/         candidates, evidence, label pairing and the one-to-one posterior; `alignment` runs them
-experts/, model   the experts, their blend, and `gain`: whether the prior helped
-adaptation        all of that in order; `estimators` is its scikit-learn face
-formats/          what a file holds beside the operators of `stored`, in which every fit ends
+`adaptation.adapt` runs the five steps of docs/method.md, and `estimators` is its scikit-learn face.
+
+1 preparation    applies what the user says about columns (user_map/), and makes a `site` of the table
+2 summary        a site without its rows. `part` is a source's, `links` joins the parts, `prior` holds both
+3 alignment      matches columns and labels (matching/); `column_map` and `doubts` report the outcome
+4 conditioning   gives the model (gaussian_process/) the sources' effects; networks/ is the one other expert
+5 model          adds the labels and cross-validates (`folds`, `scales`, `gain`), or else sets the `level`
+
+constants        the fitted numbers; `settings` has those that were set by judgement
+quality/         the statement of quality and its warnings; report/ has the pages
+formats/         what a file holds beside the operators of `stored`, in which every fit ends
 """
 
 from importlib import import_module

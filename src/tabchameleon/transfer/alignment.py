@@ -2,19 +2,19 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from typing import Self
 
 import numpy as np
 
 from tabchameleon.records import Array
 from tabchameleon.tables.names import Name
-from tabchameleon.transfer.constants import Constants
+from tabchameleon.transfer.constants import Matcher
 from tabchameleon.transfer.links import Links
 from tabchameleon.transfer.matching.comparison import Comparison, Imposed
 from tabchameleon.transfer.matching.conversions import Conversion, carry
 from tabchameleon.transfer.matching.labels import LabelPairing, pair_labels, settled_by_spelling
 from tabchameleon.transfer.matching.names import texts_of
 from tabchameleon.transfer.matching.pair_model import PairPosterior
-from tabchameleon.transfer.matching.votes import Vote
 from tabchameleon.transfer.networks.maps import NetworkSource
 from tabchameleon.transfer.part import Part
 from tabchameleon.transfer.settings import TransferSettings
@@ -59,13 +59,6 @@ class SourceMatch:
             self.classes,
         )
 
-    def votes(self) -> list[Vote]:
-        """With the site's outputs. A class that the source lacks has no effects."""
-        return [
-            replace(vote, effects=vote.effects[:, self.classes] * (self.classes >= 0))
-            for vote in self.comparison.votes(self.probabilities)
-        ]
-
 
 @dataclass(frozen=True)
 class Alignment:
@@ -73,6 +66,25 @@ class Alignment:
     sources: list[SourceMatch]
     labels: LabelPairing
     probabilities: Array  # [the site's columns, the prior's]
+
+    @classmethod
+    def of(
+        cls,
+        comparisons: list[Comparison],
+        first: list[PairPosterior],
+        links: Links,
+        labels: LabelPairing,
+        matcher: Matcher,
+    ) -> Self:
+        """The second pass against each source, pooled over the columns that the sources share."""
+        classes = [links.classes_of(index, labels.classes) for index in range(len(comparisons))]
+        second = [c.second_pass(first[index], classes[index], matcher) for index, c in enumerate(comparisons)]
+        pooled = _pooled(second, links)
+        sources = [
+            SourceMatch(comparisons[index], second[index], classes[index], pooled[:, shared])
+            for index, shared in enumerate(links.columns)
+        ]
+        return cls(comparisons[0].ours, sources, labels, pooled)
 
 
 def align(
@@ -82,39 +94,33 @@ def align(
     links: Links,
     instructions: Instructions,
     settings: TransferSettings,
-    constants: Constants,
+    matcher: Matcher,
     rng: np.random.Generator,
 ) -> Alignment:
     comparisons = [
         Comparison.of(summary, part, settings, _matches_in(shared, instructions))
         for part, shared in zip(parts, links.columns, strict=True)
     ]
-    first = [comparison.first_pass(constants) for comparison in comparisons]
+    first = [comparison.first_pass(matcher) for comparison in comparisons]
     if instructions.matches:
         comparisons = _obeying(comparisons, first, links, instructions)
-        first = [comparison.first_pass(constants) for comparison in comparisons]
+        first = [comparison.first_pass(matcher) for comparison in comparisons]
 
     labels = LabelPairing(np.arange(site.target.outputs), [], [], 0.0)
     if isinstance(site.target, ClassTarget):
         affinity = np.zeros((len(site.classes), len(links.classes)))
         if len(site.target) and not settled_by_spelling(site.classes, links.classes):
-            affinity = links.affinity(site.target.counts / len(site.target), comparisons, first, settings)
+            affinity = links.affinity(
+                site.target.shares, dict(enumerate(comparisons)), dict(enumerate(first)), settings
+            )
         labels = pair_labels(site.classes, links.classes, affinity, instructions.labels, settings.labels)
 
     with_network = [index for index, part in enumerate(parts) if part.network]
     most_alike = sorted(with_network, key=lambda index: -first[index].probabilities.sum())
-    classes = [links.classes_of(index, labels.classes) for index in range(len(parts))]
     for index in sorted(most_alike[: settings.joint.sources]):
-        comparisons[index] = comparisons[index].with_joint_maps(
-            site, first[index].matrix, classes[index], rng
-        )
-    second = [c.second_pass(first[index], classes[index], constants) for index, c in enumerate(comparisons)]
-    pooled = _pooled(second, links)
-    sources = [
-        SourceMatch(comparisons[index], second[index], classes[index], pooled[:, shared])
-        for index, shared in enumerate(links.columns)
-    ]
-    return Alignment(summary, sources, labels, pooled)
+        classes = links.classes_of(index, labels.classes)
+        comparisons[index] = comparisons[index].with_joint_maps(site, first[index].matrix, classes, rng)
+    return Alignment.of(comparisons, first, links, labels, matcher)
 
 
 def _pooled(posteriors: list[PairPosterior], links: Links) -> Array:

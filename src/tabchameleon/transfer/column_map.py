@@ -210,14 +210,14 @@ def source_links(sources: Sources, position: int) -> list[Pairing]:
 
 def source_pairings(sources: Sources, position: int, settings: TransferSettings) -> list[Pairing]:
     """A source's columns, each against the earlier source that names it. The prior keeps only the outcome."""
-    part, links, fitted = sources.parts[position], sources.links, constants.fitted(settings.without)
+    part, links, fitted = sources.parts[position], sources.links, constants.of(settings).matcher
     probabilities = np.zeros((len(part.summary.columns), len(links.names)))
     evidence: dict[int, dict[str, float]] = {}
     shared = links.columns[position].tolist()
-    for earlier in range(position):
+    for earlier in links.references(sources.parts, position):
         comparison = Comparison.of(part.summary, sources.parts[earlier], settings)
         classes = links.classes_of(earlier, links.class_positions[position])
-        posterior = comparison.second_pass(comparison.first_pass(fitted), classes, fitted)
+        posterior = comparison.posterior(classes, fitted)
         theirs = links.columns[earlier]
         for pair, (j, k) in enumerate(zip(posterior.pairs.ours, posterior.pairs.theirs, strict=True)):
             if theirs[k] == shared[j] and posterior.matrix[j, k] > probabilities[j, shared[j]]:

@@ -1,55 +1,86 @@
-"""The fitted constants. `python benchmarks/calibrate.py` writes constants.json, and nothing else does."""
+"""The fitted constants. `make publish PROFILE=training` puts that study's here.
+
+constants.json has those that were fitted on all families. held_out.json has a set for each fold of families,
+fitted without that fold. Only studies read it.
+"""
 
 import hashlib
 import json
 from dataclasses import dataclass
-from functools import cache
-from importlib.resources import files
+from functools import lru_cache
+from pathlib import Path
 from typing import Any, Self
 
 from tabchameleon.errors import InputError, suggest
+from tabchameleon.transfer.parameters import Parameters
+from tabchameleon.transfer.settings import TransferSettings
 
 Weights = dict[str, float]
 """A coefficient for each named feature."""
+Matcher = dict[str, Weights]
+"""The pair model's stages `first`, `second` and `joint`, and each again as `..._encoded`, for an encoder."""
+SHIPPED = Path(__file__).with_name("constants.json")
+HELD_OUT = "held_out.json"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Constants:
-    pairs: dict[str, Weights]
-    """The pair model: its `first` and `second` pass, and each again `..._encoded`, with an encoder."""
-    blends: dict[str, dict[str, list[float]]]
-    """For each blend, each expert's expected weight at the corners of `experts.blend.Situation`."""
+    families: list[str]  # on which they were fitted
+    matcher: Matcher
+    model: Parameters
 
     @classmethod
     def from_json(cls, content: Any) -> Self:
-        return cls(content["pairs"], content["blends"])
+        return cls(content["families"], content["matcher"], Parameters.from_json(content["model"]))
 
     def to_json(self) -> dict[str, Any]:
-        return {"pairs": self.pairs, "blends": self.blends}
+        return {"families": self.families, "matcher": self.matcher, "model": self.model.to_json()}
 
 
-@cache
-def _stored() -> Any:
-    return json.loads((files(__package__) / "constants.json").read_bytes())
+def of(settings: TransferSettings) -> Constants:
+    path = _path(settings)
+    fitted = _read(path)[0]
+    if settings.without is None:
+        return fitted
+    if settings.without in fitted.families:
+        for fold in _read(path.with_name(HELD_OUT)):
+            if settings.without not in fold.families:
+                return fold
+        raise InputError(f"{path} was fitted on {settings.without!r}, and {HELD_OUT} has no fold without it.")
+    raise InputError(
+        f"No constants were fitted without {settings.without!r}. {suggest(settings.without, fitted.families)}"
+    )
 
 
-def held_out_families() -> list[str]:
-    """The families of the `sites` study for which there are constants fitted without them."""
-    return list(_stored()["without"])
+def families(settings: TransferSettings) -> list[str]:
+    """Those that played a part in the constants, whatever `without` says."""
+    return _read(_path(settings))[0].families
 
 
-@cache
-def fitted(without: str | None = None) -> Constants:
-    if without is None:
-        return Constants.from_json(_stored()["all"])
-    if without not in held_out_families():
-        raise InputError(
-            f"No constants were fitted without {without!r}. {suggest(without, held_out_families())}"
-        )
-    return Constants.from_json(_stored()["without"][without])
-
-
-@cache
-def digest() -> str:
+def digest(settings: TransferSettings) -> str:
     """Enters a study's cache keys, so that refitting the constants recomputes its cells."""
-    return hashlib.sha256(json.dumps(_stored(), sort_keys=True).encode()).hexdigest()[:16]
+    return _digest(of(settings))
+
+
+@lru_cache(maxsize=32)
+def _digest(constants: Constants) -> str:
+    return hashlib.sha256(json.dumps(constants.to_json(), sort_keys=True).encode()).hexdigest()[:16]
+
+
+def _path(settings: TransferSettings) -> Path:
+    return Path(settings.constants) if settings.constants else SHIPPED
+
+
+def _read(path: Path) -> list[Constants]:
+    try:
+        return _parsed(path.absolute(), path.stat().st_mtime_ns)
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise InputError(
+            f"Cannot read the constants in {path}: {error}. A `training` study writes them."
+        ) from error
+
+
+@lru_cache(maxsize=8)
+def _parsed(path: Path, modified: int) -> list[Constants]:
+    content = json.loads(path.read_bytes())
+    return [Constants.from_json(one) for one in (content if isinstance(content, list) else [content])]

@@ -22,12 +22,13 @@ from tabchameleon.stored.loading import scorer_from
 from tabchameleon.stored.operators.output import Classes, Numbers
 from tabchameleon.stored.scorer import Scorer
 from tabchameleon.tables.schema import RawTable, Schema
-from tabchameleon.transfer.adaptation import Request, adapt
+from tabchameleon.transfer.adaptation import adapt
 from tabchameleon.transfer.fitted import Fitted
 from tabchameleon.transfer.formats.model import read_model, write_model
 from tabchameleon.transfer.harmonising import harmonise
 from tabchameleon.transfer.importance import importance
 from tabchameleon.transfer.map_table import map_table
+from tabchameleon.transfer.preparation import Request
 from tabchameleon.transfer.prior import Prior
 from tabchameleon.transfer.quality.checks import checked
 from tabchameleon.transfer.quality.later import Scored, subgroups_of, threshold_of
@@ -98,6 +99,7 @@ class ChameleonEstimator(BaseEstimator):  # type: ignore[misc]
         prevalence: Any = None,
         groups: Any = None,
         positive: Any = None,
+        same_target: bool = False,
     ) -> Self:
         """Adapts to a site. With a prior, `y` may be None.
 
@@ -107,7 +109,9 @@ class ChameleonEstimator(BaseEstimator):  # type: ignore[misc]
         columns hold. `prevalence` is each label's share or, of two classes, that of the positive one.
         `groups` has a value for each row of `X`, such as a patient's number. Rows that share one stay in one
         fold of the cross-validation. `positive` is the class that sensitivity, thresholds, reasons and plots
-        are about. By default it is the one that sorts last, such as `yes` or 1.
+        are about. By default it is the one that sorts last, such as `yes` or 1. `same_target` says that the
+        target is measured as at the sources. A site without labels then gets their unit, and a level that
+        follows from its rows.
 
         >>> source = pd.DataFrame({"kg": np.linspace(50, 110, 60)})
         >>> prior = Prior.learn([(source, np.where(source["kg"] > 80, "heavy", "light"))], summary_only=True)
@@ -137,7 +141,16 @@ class ChameleonEstimator(BaseEstimator):  # type: ignore[misc]
         if positive is not None and isinstance(prevalence, Real):
             prevalence = {positive: prevalence}
         request = Request(
-            X, y, X_unlabelled, column_map, label_map or {}, descriptions or {}, prevalence, groups, positive
+            X,
+            y,
+            X_unlabelled,
+            column_map,
+            label_map or {},
+            descriptions or {},
+            prevalence,
+            groups,
+            positive,
+            same_target,
         )
         sources, settings = prior.sources if prior else None, self.settings or TransferSettings()
         # Its matrices are small, so threads mostly wait for each other: two take up to 2.6 times as long.

@@ -1,10 +1,11 @@
 """The prior's shared schema: which columns and classes of its sources go by one name.
 
-A link merges no data: each source keeps its own summary, and casts its own votes.
+A link merges no data: each source keeps its own summary, and lends its own effects.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Self
 
 import numpy as np
@@ -13,7 +14,7 @@ from scipy.optimize import linear_sum_assignment
 from tabchameleon.records import Array
 from tabchameleon.tables.columns import Name
 from tabchameleon.tables.names import quoted
-from tabchameleon.transfer import constants
+from tabchameleon.transfer.constants import Matcher
 from tabchameleon.transfer.matching.comparison import Comparison
 from tabchameleon.transfer.matching.labels import (
     LabelPairing,
@@ -23,9 +24,12 @@ from tabchameleon.transfer.matching.labels import (
     pair_labels,
     rarity_affinity,
 )
+from tabchameleon.transfer.matching.names import plain_names
 from tabchameleon.transfer.matching.pair_model import PairPosterior
 from tabchameleon.transfer.part import Part
 from tabchameleon.transfer.settings import TransferSettings
+
+LARGEST_REFERENCES, NAMED_REFERENCES = 3, 3
 
 
 @dataclass(frozen=True)
@@ -38,20 +42,21 @@ class Links:
     doubts: list[str] = field(default_factory=list)
 
     @classmethod
-    def between(cls, parts: list[Part], settings: TransferSettings) -> Self:
-        """Each part is linked to those before it, so the first to have a column names it."""
+    def between(cls, parts: list[Part], settings: TransferSettings, matcher: Matcher) -> Self:
+        """Each part is linked to some of those before it, so the first to have a column names it."""
         links, paired = cls(), list[SourceLabels]()
         for position, part in enumerate(parts):
-            fitted = constants.fitted(settings.without)
-            comparisons = [Comparison.of(part.summary, earlier, settings) for earlier in parts[:position]]
-            first = [comparison.first_pass(fitted) for comparison in comparisons]
+            earlier = links.references(parts, position)
+            comparisons = {index: Comparison.of(part.summary, parts[index], settings) for index in earlier}
+            first = {index: comparison.first_pass(matcher) for index, comparison in comparisons.items()}
             paired.append(links._add_classes(part, comparisons, first, settings))
             classes = links.class_positions[-1]
             probabilities = np.zeros((len(part.summary.columns), len(links.names)))
-            for earlier, (comparison, posterior) in enumerate(zip(comparisons, first, strict=True)):
-                second = comparison.second_pass(posterior, links.classes_of(earlier, classes), fitted)
-                shared = links.columns[earlier]
-                probabilities[:, shared] = np.maximum(probabilities[:, shared], second.matrix)
+            for index, comparison in comparisons.items():
+                second = comparison.second_pass(first[index], links.classes_of(index, classes), matcher)
+                shared = links.columns[index]
+                found = np.maximum(second.matrix, comparison.same_header() * settings.match.linked)
+                probabilities[:, shared] = np.maximum(probabilities[:, shared], found)
             links._add_columns(part, probabilities, parts[:position], settings.match.linked)
         pairings = [source.pairing for source in paired]
         if len(links.classes) == 2 and all(len(part.classes) == 2 for part in parts):
@@ -61,6 +66,20 @@ class Links:
             links.notes.extend(f"{part.name}: {note}".replace("the prior's ", "") for note in pairing.notes)
             links.doubts.extend(f"{part.name}: {doubt}" for doubt in pairing.doubts)
         return links
+
+    def references(self, parts: list[Part], position: int) -> list[int]:
+        """The earlier parts that one is compared with. With all of them, the work would grow with the square.
+
+        They are the largest, and then those that have most of its remaining column names.
+        """
+        if position <= LARGEST_REFERENCES + NAMED_REFERENCES:
+            return list(range(position))
+        chosen, remaining = list(range(LARGEST_REFERENCES)), set(_plain(parts[position]))
+        for _ in range(NAMED_REFERENCES):
+            remaining.difference_update(*(_plain(parts[index]) for index in chosen))
+            others = (index for index in range(position) if index not in chosen)
+            chosen.append(max(others, key=lambda index: len(remaining & _plain(parts[index]))))
+        return sorted(chosen)
 
     def classes_of(self, part: int, shared: Array) -> Array:
         """The part's own position of each of the `shared` classes, or -1. A numeric target has one output."""
@@ -73,17 +92,15 @@ class Links:
     def affinity(
         self,
         shares: Array,
-        comparisons: list[Comparison],
-        posteriors: list[PairPosterior],
+        comparisons: Mapping[int, Comparison],
+        posteriors: Mapping[int, PairPosterior],
         settings: TransferSettings,
     ) -> Array:
         """[labels, shared classes]: the evidence for each pairing, averaged over the sources."""
         total, sources = np.zeros((len(shares), len(self.classes))), np.zeros(len(self.classes))
-        for positions, comparison, posterior in zip(
-            self.class_positions, comparisons, posteriors, strict=False
-        ):
-            votes = comparison.votes(posterior.matrix)
-            total[:, positions] += effect_affinity(comparison.ours, votes, len(positions), settings.labels)
+        for index, comparison in comparisons.items():
+            positions, effects = self.class_positions[index], comparison.effects(posteriors[index].matrix)
+            total[:, positions] += effect_affinity(comparison.ours, effects, len(positions), settings.labels)
             total[:, positions] += rarity_affinity(shares, comparison.source.class_shares, settings.labels)
             sources[positions] += 1
         return np.asarray(total / sources.clip(1))
@@ -91,8 +108,8 @@ class Links:
     def _add_classes(
         self,
         part: Part,
-        comparisons: list[Comparison],
-        first: list[PairPosterior],
+        comparisons: Mapping[int, Comparison],
+        first: Mapping[int, PairPosterior],
         settings: TransferSettings,
     ) -> SourceLabels:
         labels = [part.declared_classes.get(label, label) for label in part.classes]
@@ -133,6 +150,15 @@ class Links:
             self.names.append(names[j] if str(names[j]) not in taken else _unused(str(names[j]), taken, part))
             taken.add(str(self.names[-1]))
         self.columns.append(positions)
+
+
+def _plain(part: Part) -> frozenset[str]:
+    return _plain_names(tuple(part.summary.names))
+
+
+@lru_cache(maxsize=256)
+def _plain_names(names: tuple[Name, ...]) -> frozenset[str]:
+    return frozenset(filter(None, plain_names(list(names))))
 
 
 def _unused(name: str, taken: Collection[str], part: Part) -> str:

@@ -5,10 +5,11 @@ from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
-from scipy.special import chdtrc
+from scipy.special import boxcox, chdtrc
 
 from tabchameleon.errors import InputError
 from tabchameleon.records import Array
+from tabchameleon.stored.operators.output import BoxCox
 from tabchameleon.tables.columns import Name
 from tabchameleon.tables.names import quoted
 from tabchameleon.tables.schema import Schema
@@ -45,6 +46,17 @@ class Part:
     summary_only: bool = False
     counts_unlabelled: bool = False
     """Whether unlabelled rows could fill its bins, as in release 0.2."""
+    order: list[str] = field(default_factory=list)
+    """Its classes from least to most, if they are grades."""
+    transform: BoxCox | None = None
+    """From a numeric target's scores to its unit. Releases before 0.3 did not keep it."""
+    shares_assumed: bool = False
+    """Whether `class_shares` only stand in: release 0.1 did not keep them."""
+
+    @property
+    def knows_level(self) -> bool:
+        """Whether it can tell how frequent its classes were, or how large its numbers."""
+        return not self.shares_assumed if self.classes else self.transform is not None
 
     @property
     def may_reveal_labels(self) -> bool:
@@ -91,9 +103,20 @@ class Part:
                 "The columns predict the labels no better than chance, so this source will not be used."
             )
         notes = site.schema.notes() + notes
-        return cls(
+        part = cls(
             name, summary, site.classes, shares, informative, network, notes, summary_only=summary_only
         )
+        return part if site.classes else replace(part, transform=_shared_transform(site))
+
+
+def _shared_transform(site: Site) -> BoxCox:
+    """The offset is the smallest positive label, so only its order of size is kept."""
+    own = site.transform
+    if not own.offset:
+        return BoxCox(**vars(own))
+    numbers, offset = own.numbers(site.target.scores), float(10 ** np.floor(np.log10(own.offset)))  # type: ignore[union-attr]
+    transformed = boxcox(numbers + offset, own.power)
+    return BoxCox(own.power, offset, float(transformed.mean()), float(transformed.std()))
 
 
 def _without_small_classes(site: Site, least: int) -> tuple[Site, list[str]]:

@@ -12,7 +12,7 @@ from tabchameleon.errors import InputError
 from tabchameleon.records import Record
 from tabchameleon.stored import files
 from tabchameleon.tables.columns import find_label, spell_label
-from tabchameleon.tables.names import Name
+from tabchameleon.tables.names import Name, listed
 from tabchameleon.tables.schema import RawTable
 from tabchameleon.transfer import targets
 from tabchameleon.transfer.column_map import not_found_again, source_links
@@ -58,6 +58,7 @@ class Prior:
         descriptions: Sequence[Mapping[Any, str] | None] | None = None,
         summary_only: bool = False,
         settings: TransferSettings | None = None,
+        order: Sequence[Any] | None = None,
     ) -> Self:
         """Learns from pairs (X, y), whose columns and labels may differ.
 
@@ -65,6 +66,7 @@ class Prior:
         None. A map gives a table's columns, or its labels, the names, units and codes that the sources are
         to share.
         With `summary_only` the prior holds no network, and nothing that rests on under 5 labelled rows.
+        `order` lists the classes from least to most, if they are grades.
         """
         pairs, settings = list(tables), settings or TransferSettings()
         if not pairs or not all(isinstance(pair, tuple | list) and len(pair) == 2 for pair in pairs):
@@ -88,8 +90,9 @@ class Prior:
         task = _task_of(sources, task)
         while True:  # again only if a line that was passed back is not what the matcher finds
             read = [source.read(task) for source in sources]  # all of them, before any training
+            grades = _grades(order, read)
             parts = [
-                source.part(site, mapped, summary_only, settings, random_state)
+                _ordered(source.part(site, mapped, summary_only, settings, random_state), grades)
                 for source, (site, mapped) in zip(sources, read, strict=True)
             ]
             linked, maps = Sources.of(task, parts, settings), [mapped for _, mapped in read]
@@ -266,6 +269,26 @@ def _merged(labels: Labels, pairs: Mapping[str, str]) -> tuple[Labels, dict[str,
     merged = replace(labels, known=positions[labels.known], classes=classes)
     merged.require_variety()
     return merged, {name: name for name in shared.values()}
+
+
+def _grades(order: Sequence[Any] | None, read: Sequence[tuple[Site, Mapped]]) -> list[str]:
+    """`order`, spelled as the classes are after any label maps."""
+    if order is None:
+        return []
+    classes = sorted({mapped.labels.get(label, label) for site, mapped in read for label in site.classes})
+    if not classes:
+        raise InputError("A numeric target has an order of its own. Leave `order` out.")
+    if isinstance(order, str):
+        raise InputError(f"order must be a list of classes, such as {classes[:3]}.")
+    grades = [classes[find_label(spell_label(label), classes, "a class", "The order")] for label in order]
+    if sorted(grades) != classes:
+        raise InputError(f"The order must name each class once. They are {listed(classes)}.")
+    return grades
+
+
+def _ordered(part: Part, grades: list[str]) -> Part:
+    own = {part.declared_classes.get(label, label): label for label in part.classes}
+    return replace(part, order=[own[grade] for grade in grades if grade in own])
 
 
 def _each(values: Sequence[Any] | None, argument: str, tables: int) -> Sequence[Any]:

@@ -1,15 +1,20 @@
-"""Every number of Chameleon+ that was set by judgement. The fitted ones are in `constants`.
+"""The settings of Chameleon+'s matchers and networks. The model's own numbers are fitted: see `constants`.
 
 A study can set any of them, and they enter its cache keys. Evidence is in nats: a log Bayes factor.
 """
 
-from typing import Annotated
+import warnings
+from collections.abc import Mapping
+from typing import Annotated, Any
 
-from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
 
+from tabchameleon.errors import listed
 from tabchameleon.settings import Settings
 
 Share = Annotated[float, Field(ge=0, le=1)]
+RETIRED = ("effects", "kernels", "blend")
+"""Groups of settings that release 0.2 had. They are accepted, with a warning."""
 
 
 class MatchSettings(Settings):
@@ -18,7 +23,7 @@ class MatchSettings(Settings):
     encoder: str | None = None
     """A sentence-transformers model, by name or folder, that compares names and descriptions."""
     reported: Share = 0.35
-    """The least probability of a match that the map shows. Below it, a candidate still votes."""
+    """The least probability of a match that the map shows. Below it, a candidate still lends its effects."""
     linked: Share = 0.8
     """The least probability at which two sources' columns share a name in the prior."""
     candidates: PositiveInt = 64
@@ -90,37 +95,6 @@ class JointSettings(Settings):
     new_shares: dict[Share, Share] = {0.05: 0.45, 0.25: 0.45, 0.8: 0.1}  # noqa: RUF012
 
 
-class EffectSettings(Settings):
-    """The effects expert. docs/method.md has the equations."""
-
-    independent: PositiveFloat = 0.08
-    """The prior variance that columns explain each on its own."""
-    correlated: NonNegativeFloat = 0.35
-    """And along the directions in which they vary together."""
-    curve_share: NonNegativeFloat = 0.03
-    """The prior variance of a column's first curve, as a share of its slope's."""
-    gap_share: NonNegativeFloat = 0.5
-    """The same for whether its value is missing."""
-    usual_strength: PositiveFloat = 0.55
-    """The variances here hold if the sources explain this much of the latent target, and scale with it."""
-    strengths: tuple[PositiveFloat, PositiveFloat] = (0.1, 1.0)
-    """The least and the most that the sources are taken to explain."""
-    vote_floor: PositiveFloat = 0.01
-    vote_variance: NonNegativeFloat = 0.04
-    """Votes of total weight W have the variance `vote_floor` + `vote_variance` / W."""
-    adaptive: NonNegativeFloat = 1.0
-    """A curve's prior variance grows by this much of its squared vote, beyond noise."""
-    widening: NonNegativeFloat = 0.15
-    """The share of the prior variance that no vote can remove."""
-    strength_variance: NonNegativeFloat = 0.09
-    """Of the factor by which all effects are stronger or weaker at the new site."""
-    borrowed_rows: PositiveFloat = 20.0
-    """The sources' correlations count as this many rows of the new site."""
-    logit_scale: PositiveFloat = 2.2
-    """Logits for each standard deviation of the latent target."""
-    intercept_variance: PositiveFloat = 4.0
-
-
 class NetworkTraining(Settings):
     """The network that each source trains under random column masks."""
 
@@ -147,44 +121,6 @@ class NetworkTraining(Settings):
     """The share of a uniform distribution in each prediction, so that the labelled rows can overrule it."""
 
 
-class Kernel(Settings):
-    """A linear kernel plus a Laplace kernel, which is what a forest of random trees tends to."""
-
-    linear: NonNegativeFloat
-    decay: NonNegativeFloat
-    """Of the Laplace kernel; 0 leaves it out."""
-    noise: PositiveFloat
-    focus: NonNegativeFloat
-    """How much more the features that go with the target weigh."""
-
-
-class KernelSettings(Settings):
-    smooth: Kernel = Kernel(linear=0.4, decay=0.67, noise=1.5, focus=0.2)
-    """For noisy labels."""
-    sharp: Kernel = Kernel(linear=0.1, decay=2.0, noise=0.1, focus=1.0)
-    """For crisp, curved boundaries."""
-    guided: Kernel = Kernel(linear=0.1, decay=2.0, noise=0.2, focus=0.5)
-    """Looks most at the columns that matter at the sources."""
-    correction: Kernel = Kernel(linear=0.3, decay=1.67, noise=0.2, focus=0.5)
-    """Learns the network's errors, mostly from the columns that the network lacks."""
-    least_emphasis: PositiveFloat = 0.15
-    """In those two, the weight of a column that is not emphasised. The others have up to 1 more."""
-
-
-class BlendSettings(Settings):
-    spread: PositiveFloat = 0.2
-    """How far held-out rows may move an expert's weight: by this, plus `relative_spread` of its mean."""
-    relative_spread: NonNegativeFloat = 0.3
-    prior_odds: float = 4.0
-    """Log odds, before the labels are seen, that the prior is of use."""
-    temper: NonNegativeFloat = 0.8
-    """The weight of the held-out evidence for that: folds share their training rows."""
-    least_belief: Share = 0.2
-    """A prior that is believed less is not used."""
-    imagined_rows: PositiveFloat = 0.5
-    """Of each class, when its frequency is estimated."""
-
-
 class TransferSettings(Settings):
     """All settings of Chameleon+, in groups. What a group leaves out keeps its default.
 
@@ -192,12 +128,23 @@ class TransferSettings(Settings):
     0.5
     """
 
+    constants: str | None = None
+    """The constants.json of a `training` study of your own, in place of the package's."""
     without: str | None = None
-    """A family of the `sites` study: use the constants that were fitted without it."""
+    """A family on which the constants were fitted: use those of the fold that was fitted without it."""
     match: MatchSettings = MatchSettings()
     labels: LabelSettings = LabelSettings()
     joint: JointSettings = JointSettings()
-    effects: EffectSettings = EffectSettings()
     network: NetworkTraining = NetworkTraining()
-    kernels: KernelSettings = KernelSettings()
-    blend: BlendSettings = BlendSettings()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_retired(cls, given: Any) -> Any:
+        if not isinstance(given, Mapping) or not (retired := [key for key in RETIRED if key in given]):
+            return given
+        warnings.warn(
+            f"The settings {listed(retired)} no longer have any effect: the model's numbers are now fitted. "
+            "Leave them out.",
+            stacklevel=3,
+        )
+        return {key: value for key, value in given.items() if key not in RETIRED}

@@ -10,6 +10,7 @@ import numpy as np
 from tabchameleon.errors import InputError
 from tabchameleon.records import Array
 from tabchameleon.tables.names import Name, distinct, quoted
+from tabchameleon.transfer import constants
 from tabchameleon.transfer.links import Links
 from tabchameleon.transfer.matching.names import plain_names
 from tabchameleon.transfer.part import Part
@@ -39,7 +40,7 @@ class Sources:
         names = distinct([part.name for part in parts])
         named = [replace(part, name=str(name)) for part, name in zip(parts, names, strict=True)]
         named.sort(key=lambda part: -part.summary.labelled)
-        links = Links.between(named, settings)
+        links = Links.between(named, settings, constants.of(settings).matcher)
         if len(links.classes) > MAX_CLASSES:
             raise InputError(
                 f"Together the tables have {len(links.classes)} classes, and the limit is {MAX_CLASSES}. "
@@ -86,6 +87,14 @@ class Sources:
             for part in self.parts
             if part.may_reveal_labels
         ]
+
+    @property
+    def grades(self) -> list[int]:
+        """The shared classes from least to most, if a source that has them all gave their order."""
+        for part, positions in zip(self.parts, self.links.class_positions, strict=True):
+            if part.order and len(part.order) == len(self.links.classes):
+                return [int(positions[part.classes.index(label)]) for label in part.order]
+        return []
 
     @property
     def class_shares(self) -> Array:

@@ -1,4 +1,4 @@
-"""What is predicted: classes or numbers. The experts see either as scores [rows, outputs]."""
+"""What is predicted: classes or numbers. The model sees either as scores [rows, outputs]."""
 
 import re
 from dataclasses import dataclass
@@ -40,6 +40,11 @@ class ClassTarget:
         return np.bincount(self.labels, minlength=self.outputs)
 
     @property
+    def shares(self) -> Array:
+        """Of the classes, never quite 0 or 1."""
+        return np.asarray((self.counts / max(len(self), 1)).clip(1e-3, 1 - 1e-3))
+
+    @property
     def indicators(self) -> Array:
         indicators: Array = np.eye(self.outputs)[self.labels]
         return indicators
@@ -50,8 +55,7 @@ class ClassTarget:
         If a class is a normal variable beyond a threshold, this has that variable's covariance with any
         column, whatever the prevalence p. That is what lets an effect carry over between sites.
         """
-        shares = (self.counts / max(len(self), 1)).clip(1e-3, 1 - 1e-3)
-        latent: Array = (self.indicators - shares) / normal_density(ndtri(shares))
+        latent: Array = (self.indicators - self.shares) / normal_density(ndtri(self.shares))
         return latent
 
 

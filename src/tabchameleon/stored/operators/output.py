@@ -98,7 +98,10 @@ class Numbers:
         if not 0 < level < 1:
             raise InputError(f"The level must lie between 0 and 1, but it is {level}.")
         if self.error_sizes is None:
-            raise InputError("An interval needs labelled rows: without them the target's units are unknown.")
+            raise InputError(
+                "An interval needs labelled rows: without them no error can be measured, "
+                "and as a rule the target's units are unknown."
+            )
         margin = _margin(self.error_sizes, level) * self.widening
         return self.transform.numbers(scores + np.array([-margin, margin]))
 

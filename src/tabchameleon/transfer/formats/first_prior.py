@@ -35,7 +35,9 @@ def read_prior(content: Any) -> Sources:
     everything, informative = np.arange(len(columns)), bool(layers[-1].any())
     network = Network(everything, source, network_inputs(stored), layers)
     shares = np.full(len(classes), 1 / len(classes))
-    part = Part("Table 1", summary, classes, shares, informative, network, content["notes"])
+    part = Part(
+        "Table 1", summary, classes, shares, informative, network, content["notes"], shares_assumed=True
+    )
     return Sources(
         "classification", [part], Links(summary.names, [everything], list(classes), [np.arange(len(classes))])
     )

@@ -1,7 +1,8 @@
-"""A prior's content, which has the same keys in formats 2 and 3."""
+"""A prior's content, in formats 2 and 3. A key that format 2 lacks is read with its default."""
 
 from tabchameleon.stored.declared import from_plain, to_plain, unknown_kind
 from tabchameleon.stored.files import Json
+from tabchameleon.stored.operators.output import BoxCox
 from tabchameleon.tables.columns import Column
 from tabchameleon.tables.schema import Coding
 from tabchameleon.transfer.links import Links
@@ -57,6 +58,9 @@ def _write_part(part: Part) -> Json:
         "declared_classes": list(part.declared_classes.items()),
         "summary_only": part.summary_only,
         "counts_unlabelled": part.counts_unlabelled,
+        "order": part.order,
+        "transform": to_plain(part.transform),
+        "shares_assumed": part.shares_assumed,
     }
 
 
@@ -74,6 +78,9 @@ def _read_part(stored: Json) -> Part:
         declared_classes=dict(stored["declared_classes"]),
         summary_only=stored.get("summary_only", False),
         counts_unlabelled=stored.get("counts_unlabelled", True),
+        order=stored.get("order", []),
+        transform=from_plain(BoxCox, stored.get("transform")),
+        shares_assumed=stored.get("shares_assumed", False),
     )
 
 

@@ -7,13 +7,14 @@ from typing import Self
 
 import numpy as np
 
+from tabchameleon.errors import InputError
 from tabchameleon.records import Array
-from tabchameleon.transfer.constants import Constants
+from tabchameleon.transfer.constants import Matcher
 from tabchameleon.transfer.matching.context import correlation_evidence, label_evidence
 from tabchameleon.transfer.matching.conversions import Conversion, has_same_values, infer_conversion
 from tabchameleon.transfer.matching.pair_model import PairPosterior, candidate_pairs, own_features, weigh
 from tabchameleon.transfer.matching.pairs import LARGEST_LOG_ODDS, Features, Pairs
-from tabchameleon.transfer.matching.votes import Vote, cast_votes
+from tabchameleon.transfer.matching.source_effects import SourceEffect, source_effects
 from tabchameleon.transfer.networks.evidence import JointMatch
 from tabchameleon.transfer.networks.joint.posterior import Knowledge
 from tabchameleon.transfer.part import Part
@@ -64,20 +65,24 @@ class Comparison:
         pairs = candidate_pairs(ours, source.summary, settings.match, (required or {}).items())
         return cls(ours, source, pairs, own_features(ours, source.summary, pairs, settings.match), settings)
 
-    def first_pass(self, constants: Constants) -> PairPosterior:
-        return self._posterior(self._weighed(self.features, constants, "first"))
+    def first_pass(self, matcher: Matcher) -> PairPosterior:
+        return self._posterior(self._weighed(self.features, matcher, "first"))
 
-    def second_pass(self, first: PairPosterior, classes: Array | None, constants: Constants) -> PairPosterior:
+    def second_pass(self, first: PairPosterior, classes: Array | None, matcher: Matcher) -> PairPosterior:
         """`classes` gives the source's class for each of our labels."""
         features = self.features | self.context(first, classes)
-        evidence = self._weighed(features, constants, "second")
-        if self.joint:
-            with_joint = self._weighed(features | self.joint_features, constants, "joint")
+        evidence = self._weighed(features, matcher, "second")
+        if self.joint and "joint" in matcher:
+            with_joint = self._weighed(features | self.joint_features, matcher, "joint")
             covered = self.joint.covered[self.pairs.ours, self.pairs.theirs]
             evidence = {
                 kind: np.where(covered, part, evidence.get(kind, 0)) for kind, part in with_joint.items()
             }
         return self._posterior(evidence)
+
+    def posterior(self, classes: Array | None, matcher: Matcher) -> PairPosterior:
+        """Both passes."""
+        return self.second_pass(self.first_pass(matcher), classes, matcher)
 
     def context(self, first: PairPosterior, classes: Array | None) -> Features:
         theirs = self.source.summary
@@ -125,18 +130,36 @@ class Comparison:
             name + when: verdict * fit for name, verdict in verdicts.items() for when, fit in fits.items()
         }
 
+    def same_header(self) -> Array:
+        """[ours, theirs]: if two tables have the very same names, the namesakes whose values are alike.
+
+        Names such as x1 and x2 say nothing one by one, but a whole header of them does.
+        """
+        same = np.zeros(self.pairs.shape, bool)
+        position = {name: k for k, name in enumerate(self.source.summary.names) if isinstance(name, str)}
+        if position.keys() == set(self.ours.names):
+            for j, column in enumerate(self.ours.columns):
+                k = position[str(column.column.name)]
+                same[j, k] = has_same_values(column, self.source.summary.columns[k])
+        return same
+
     def conversion(self, j: int, k: int) -> Conversion:
         if self.imposed.matches.get(j) == k and j in self.imposed.conversions:
             return self.imposed.conversions[j]
         return infer_conversion(self.ours.columns[j], self.source.summary.columns[k], self._recoding(j, k))
 
-    def votes(self, probabilities: Array) -> list[Vote]:
+    def effects(self, probabilities: Array) -> list[SourceEffect]:
         if not self.source.informative:
             return []
-        return cast_votes(self.ours, self.source.summary, probabilities, self.conversion)
+        return source_effects(self.ours, self.source.summary, probabilities, self.conversion)
 
-    def _weighed(self, features: Features, constants: Constants, stage: str) -> dict[str, Array]:
-        return weigh(features, constants.pairs[f"{stage}_encoded" if self.settings.match.encoder else stage])
+    def _weighed(self, features: Features, matcher: Matcher, stage: str) -> dict[str, Array]:
+        key = f"{stage}_encoded" if self.settings.match.encoder else stage
+        if key not in matcher:
+            raise InputError(
+                "These constants were fitted without an encoder. Set `encoder` in their profile."
+            )
+        return weigh(features, matcher[key])
 
     def _posterior(self, evidence: dict[str, Array]) -> PairPosterior:
         if not self.imposed.matches and not self.imposed.odds:

@@ -16,7 +16,7 @@ from tabchameleon.tables.columns import find_label, spell
 from tabchameleon.tables.names import quoted
 from tabchameleon.transfer import words
 from tabchameleon.transfer.matching.categories import pair_words
-from tabchameleon.transfer.matching.votes import Vote
+from tabchameleon.transfer.matching.source_effects import SourceEffect
 from tabchameleon.transfer.settings import LabelSettings
 from tabchameleon.transfer.summary import Summary
 
@@ -33,7 +33,7 @@ class LabelPairing:
     against_words: bool = False  # and whether the evidence overruled it
 
 
-def effect_affinity(ours: Summary, votes: list[Vote], classes: int, settings: LabelSettings) -> Array:
+def effect_affinity(ours: Summary, votes: list[SourceEffect], classes: int, settings: LabelSettings) -> Array:
     """[our labels, a source's classes]: the log-likelihood of our effects around theirs, less a constant."""
     labels = ours.columns[0].effects.shape[1]
     products, weights = np.zeros((labels, classes)), np.zeros(len(ours.columns))

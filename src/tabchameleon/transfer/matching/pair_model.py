@@ -14,6 +14,7 @@ from scipy.special import expit
 
 from tabchameleon.records import Array
 from tabchameleon.transfer.constants import Weights
+from tabchameleon.transfer.matching.descriptions import description_evidence
 from tabchameleon.transfer.matching.meanings import meaning_evidence
 from tabchameleon.transfer.matching.names import name_evidence, rough_similarity
 from tabchameleon.transfer.matching.pairs import Features, Pairs
@@ -43,7 +44,7 @@ def candidate_pairs(
 def own_features(ours: Summary, theirs: Summary, pairs: Pairs, settings: MatchSettings) -> Features:
     """The evidence that needs no guess at the other columns' matches."""
     features = name_evidence(ours, theirs, pairs) | value_evidence(ours, theirs, pairs)
-    features |= word_evidence(ours, theirs, pairs)
+    features |= word_evidence(ours, theirs, pairs) | description_evidence(ours, theirs, pairs)
     if settings.encoder:
         features |= meaning_evidence(ours, theirs, pairs, settings.encoder)
     # Values say more when names say nothing, and when most columns lie where a source column does.

@@ -12,10 +12,10 @@ from tabchameleon.stored.operators.output import Numbers
 from tabchameleon.tables.columns import OWN_NUMBER, find_label, spell_label
 from tabchameleon.tables.names import listed, quoted
 from tabchameleon.tables.schema import RawTable
-from tabchameleon.transfer.adaptation import Request, class_shares
 from tabchameleon.transfer.copies import interpolated, with_copies
 from tabchameleon.transfer.fitted import Checks, Fitted
 from tabchameleon.transfer.folds import group_numbers
+from tabchameleon.transfer.preparation import Request, class_shares
 from tabchameleon.transfer.quality.labelled import keys_of
 from tabchameleon.transfer.quality.leaks import leaks
 from tabchameleon.transfer.quality.odd_sources import source_like

@@ -11,7 +11,7 @@ import pandas as pd
 
 from tabchameleon.errors import InputError, suggest
 from tabchameleon.records import Array
-from tabchameleon.stored.answers import LEVEL, Threshold, decide
+from tabchameleon.stored.answers import LEVEL, Threshold, decide, in_target_units
 from tabchameleon.stored.operators.output import Classes, Numbers
 from tabchameleon.tables.columns import find_label, spell_label
 from tabchameleon.tables.names import Spellings, listed, quoted
@@ -200,7 +200,7 @@ def _of_classes(
 def _of_numbers(output: Numbers, scores: Array, truth: Array, groups: Array) -> Performance:
     predicted = output.expected(scores)
     worth = metrics.worth_of_numbers(predicted, truth, groups)
-    found = metrics.of_numbers(predicted, truth, output.has_units, worth)
+    found = metrics.of_numbers(predicted, truth, in_target_units(output), worth)
     remarks = {"spearman": "a model without labels has no units, so only its order is measured"}
     if output.has_units:
         low, high = output.interval(scores, LEVEL).T

@@ -6,6 +6,7 @@ variance, and its covariance with the target.
 """
 
 import math
+from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
@@ -13,13 +14,16 @@ from scipy.special import ndtr, ndtri, stdtrit
 
 from tabchameleon.records import Array
 from tabchameleon.transfer import constants
-from tabchameleon.transfer.experts.effects import Belief, Tally
-from tabchameleon.transfer.features import Design
+from tabchameleon.transfer.gaussian_process.coefficients import CoefficientPrior
+from tabchameleon.transfer.gaussian_process.effects import DIRECTION, MatchedSource
+from tabchameleon.transfer.gaussian_process.features import Design
+from tabchameleon.transfer.gaussian_process.inputs import additive_arrays
 from tabchameleon.transfer.matching.comparison import Comparison, Imposed
-from tabchameleon.transfer.matching.votes import Vote
+from tabchameleon.transfer.parameters import Parameters
 from tabchameleon.transfer.settings import TransferSettings
 from tabchameleon.transfer.sources import Sources
 from tabchameleon.transfer.statement import Estimate
+from tabchameleon.transfer.summary import Summary
 from tabchameleon.transfer.targets import normal_density
 
 MAX_SOURCES = 10
@@ -27,10 +31,31 @@ MAX_SOURCES = 10
 USUAL_SPREAD, USUAL_SITES = 0.25, 2
 """The spread between sites, on the probit scale, is drawn towards this as if by this many sites."""
 HIGHEST = 0.995
+SECOND_RELEASE = {
+    "direction": [50, *[0] * (len(DIRECTION) - 1)],
+    "marginal_share": [1] * 7,
+    "variance": [1, 1, 1, 0.03, 0.009, 0.5, 0.5],
+    "independent": 0.08 / 0.55,
+    "correlated": 0.35 / 0.55,
+    "curve_growth": 1,
+    "strength_power": 1,
+    "effect_floor": 0.01 / 0.55,
+    "effect_variance": 0.04 / 0.55,
+}
+"""The parameters under which the model without labels is that of release 0.2."""
 
 
-def left_out_figures(sources: Sources, settings: TransferSettings) -> dict[str, float]:
-    """By source: the AUC, or Spearman's correlation. None for a prior of one source."""
+def left_out_figures(
+    sources: Sources,
+    settings: TransferSettings,
+    columns: Collection[int] | None = None,
+    second_release: bool = False,
+) -> dict[str, float]:
+    """By source: the AUC, or Spearman's correlation. None for a prior of one source.
+
+    With `columns`, which are positions among the prior's, each source is predicted from those alone.
+    With `second_release` they are predicted as release 0.2 did, whose files do not hold these figures.
+    """
     taking_part = [
         index
         for index, part in enumerate(sources.parts)
@@ -41,10 +66,12 @@ def left_out_figures(sources: Sources, settings: TransferSettings) -> dict[str, 
     figures = {}
     for index in taking_part:
         part = sources.parts[index]
-        votes = [
-            v for other in taking_part if other != index for v in _votes(sources, index, other, settings)
+        others = [
+            _matched(sources, index, other, settings, columns) for other in taking_part if other != index
         ]
-        covariance, variance = _score_moments(sources, index, votes, settings)
+        covariance, variance = _score_moments(
+            part.summary, others, constants.of(settings).model, second_release
+        )
         if sources.task == "regression":
             pearson = np.clip(covariance[0] / math.sqrt(variance[0]), -HIGHEST, HIGHEST)
             figures[part.name] = 6 / math.pi * math.asin(pearson / 2)
@@ -63,7 +90,9 @@ def at_a_new_site(figures: list[float], lowest: float) -> Estimate:
     return Estimate(float(np.mean(figures)), float(low), float(high))
 
 
-def _votes(sources: Sources, index: int, other: int, settings: TransferSettings) -> list[Vote]:
+def _matched(
+    sources: Sources, index: int, other: int, settings: TransferSettings, columns: Collection[int] | None
+) -> MatchedSource:
     """The columns are matched afresh, for the prior's links were made with the labels. Declared ones hold."""
     links, ours, theirs = sources.links, sources.parts[index], sources.parts[other]
     their_column = {shared: k for k, shared in enumerate(links.columns[other].tolist())}
@@ -73,25 +102,27 @@ def _votes(sources: Sources, index: int, other: int, settings: TransferSettings)
         if (k := their_column.get(shared)) is not None
         and (ours.summary.names[j] in ours.declared or theirs.summary.names[k] in theirs.declared)
     }
-    fitted = constants.fitted(settings.without)
     comparison = replace(Comparison.of(ours.summary, theirs, settings, declared), imposed=Imposed(declared))
-    posterior = comparison.second_pass(comparison.first_pass(fitted), None, fitted)
+    probabilities = comparison.posterior(None, constants.of(settings).matcher).matrix
+    if columns is not None:
+        probabilities = probabilities * np.isin(links.columns[index], list(columns))[:, None]
     classes = links.classes_of(other, links.class_positions[index])
-    votes = comparison.votes(posterior.matrix)
-    return [replace(vote, effects=vote.effects[:, classes] * (classes >= 0)) for vote in votes]
+    return MatchedSource(theirs.summary, comparison.effects(probabilities), classes)
 
 
 def _score_moments(
-    sources: Sources, index: int, votes: list[Vote], settings: TransferSettings
+    summary: Summary, others: list[MatchedSource], p: Parameters, second_release: bool
 ) -> tuple[Array, Array]:
     """[outputs]: the score's covariance with the latent target, and its variance."""
-    summary = sources.parts[index].summary
     width, outputs = len(summary.columns), summary.columns[0].effects.shape[1]
-    voted = np.bincount([vote.column for vote in votes], [vote.probability for vote in votes], width)
-    design = Design.of(summary, voted, settings.effects)
-    s = design.covariance(np.zeros((0, width)), summary.correlations, 1.0)
-    beta = Belief.of(design, s, Tally.of(design, votes, outputs), settings.effects).mean
-    own = np.vstack([(b.basis.T * b.summary.shares) @ b.summary.effects for b in design.blocks])
+    effects = [effect for other in others for effect in other.effects]
+    matched = np.bincount(np.array([e.column for e in effects], int), [e.probability for e in effects], width)
+    design = Design.of(summary.columns, matched)
+    s = design.covariance(np.zeros((0, width)), summary.correlations)
+    p = Parameters.from_json(p.to_json() | SECOND_RELEASE) if second_release else p
+    arrays = additive_arrays(design, s, summary, others, outputs)
+    beta = CoefficientPrior.of(arrays, p, matched_only=not second_release).mean
+    own = np.vstack([basis.covariance_with(basis.summary.effects) for basis in design.bases])
     return (beta * own).sum(axis=0), (beta * (s @ beta)).sum(axis=0).clip(1e-12)
 
 

@@ -181,7 +181,7 @@ def _from_sources(fitted: Fitted) -> Performance:
         return Performance(
             "none", "Every row gets the same prediction, so the model is no better than chance."
         )
-    figures = left_out_figures(sources, fitted.settings)
+    figures = left_out_figures(sources, fitted.settings, None, fitted.format == 2)
     if not figures:
         return Performance(
             "none",

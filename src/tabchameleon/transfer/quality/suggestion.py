@@ -1,8 +1,9 @@
 """Which rows to label next: one by one, the row whose label would most reduce the variance of all scores.
 
-The variance is that of the effects expert, which does not depend on what the labels turn out to be.
+The variance is that of the model's additive part, which does not depend on what the labels turn out to be.
 """
 
+from dataclasses import replace
 from numbers import Integral
 
 import numpy as np
@@ -12,11 +13,13 @@ from tabchameleon.errors import InputError
 from tabchameleon.records import Array
 from tabchameleon.tables.names import quoted
 from tabchameleon.tables.schema import RawTable
-from tabchameleon.transfer.experts.effects import Belief, Tally
-from tabchameleon.transfer.features import Design
+from tabchameleon.transfer import constants
 from tabchameleon.transfer.fitted import Fitted
+from tabchameleon.transfer.gaussian_process.coefficients import CoefficientPrior, PooledEffects
+from tabchameleon.transfer.gaussian_process.features import Design
+from tabchameleon.transfer.gaussian_process.inputs import additive_arrays
+from tabchameleon.transfer.parameters import Parameters
 from tabchameleon.transfer.quality.labelled import labelled_rows, occur_in
-from tabchameleon.transfer.settings import EffectSettings
 from tabchameleon.transfer.summary import Summary
 
 MAX_CANDIDATES = 5000
@@ -24,6 +27,11 @@ MAX_CANDIDATES = 5000
 MAX_SUGGESTED = 1000
 NOISE = 0.5
 """The share of a numeric target's variance that the columns are taken to leave."""
+LOGITS = 2.2
+"""For each standard deviation of the latent target."""
+INTERCEPT_VARIANCE = 0.8
+UNLIKE_SOURCES = 0.15
+"""The share of the coefficients' variance that no source can remove."""
 
 
 def check_count(n: object) -> None:
@@ -41,22 +49,26 @@ def suggest(fitted: Fitted, table: RawTable, n: int, estimator: str) -> Array:
     if not fitted.columns or not table.rows:  # nothing tells one row from another
         return positions[:n]
     values, labelled = values[positions], labelled_rows(fitted)
-    features, covariance, precisions = _linear_model(fitted, values, labelled, fitted.settings.effects)
+    features, covariance, precisions = _linear_model(
+        fitted, values, labelled, constants.of(fitted.settings).model
+    )
     repeats = occur_in(values, labelled)
     return np.asarray(positions[_greedy(features, covariance, precisions, repeats, min(n, len(values)))])
 
 
 def _linear_model(
-    fitted: Fitted, values: Array, labelled: Array, settings: EffectSettings
+    fitted: Fitted, values: Array, labelled: Array, p: Parameters
 ) -> tuple[Array, Array, Array]:
     """The candidates' features, the coefficients' covariance so far, and the precision of each label."""
     findings, width = fitted.findings, len(fitted.columns)
     pairings = [findings.pairings[position] for position in fitted.scorer.encoder.used]
-    support = findings.gain.used * np.array([p.confidence * len(p.sources) for p in pairings])
-    design = Design.of(Summary(fitted.columns, np.zeros(0), 0, 0), support, settings)
-    s = design.covariance(values, np.eye(width), settings.borrowed_rows)
-    weights = np.concatenate([np.full(len(block.shares), support[block.column]) for block in design.blocks])
-    belief = Belief.of(design, s, Tally(np.zeros((design.size, 1)), weights), settings)
+    support = findings.gain.used * np.array([row.confidence * len(row.sources) for row in pairings])
+    design = Design.of(fitted.columns, support)
+    s = design.covariance(values, np.eye(width))
+    # The variance depends on how much is carried to each feature, and hardly on what.
+    arrays = additive_arrays(design, s, Summary(fitted.columns, np.zeros(0), 0, 0), [], 1)
+    pooled = PooledEffects(np.zeros((len(s), 1)), support[design.columns])
+    prior = CoefficientPrior.of_pooled(replace(arrays, strength=float(p.usual_strength)), pooled, p)
 
     rows = np.vstack([values, labelled])
     scores = fitted.scorer.model.scores(rows)
@@ -64,15 +76,15 @@ def _linear_model(
         likeliest = softmax(scores, axis=1).max(axis=1)
         doubts = (likeliest * (1 - likeliest)).clip(1e-6)
         # Halfway to their mean: the model that says where the border lies has had few labels, or none.
-        precisions = settings.logit_scale**2 * np.sqrt(doubts * doubts.mean())
-        latent = (scores[:, -1] - scores[:, 0]) / settings.logit_scale * (scores.shape[1] == 2)
+        precisions = LOGITS**2 * np.sqrt(doubts * doubts.mean())
+        latent = (scores[:, -1] - scores[:, 0]) / LOGITS * (scores.shape[1] == 2)
     else:
         precisions, latent = np.full(len(rows), 1 / NOISE), scores[:, 0]
     # Two more things are unknown: the intercept, and the strength of all effects together.
     features = np.column_stack([design.matrix(rows), np.ones(len(rows)), latent - latent.mean()])
-    more = [settings.intercept_variance / settings.logit_scale**2, settings.strength_variance]
-    covariance = np.diag(np.append(np.zeros(design.size), more))
-    covariance[:-2, :-2] = belief.covariance
+    more = [INTERCEPT_VARIANCE, p.strength_variance]
+    covariance = np.diag(np.append(np.zeros(len(s)), more))
+    covariance[:-2, :-2] = prior.narrow + UNLIKE_SOURCES * prior.wide
     known = features[len(values) :]
     information = (known.T * precisions[len(values) :]) @ known
     covariance = np.linalg.solve(np.eye(len(covariance)) + covariance @ information, covariance)

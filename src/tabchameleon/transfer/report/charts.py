@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from tabchameleon.records import Array
+from tabchameleon.stored.answers import in_target_units
 from tabchameleon.stored.operators.output import Numbers
 from tabchameleon.tables.names import quoted
 from tabchameleon.transfer.fitted import Fitted
@@ -168,7 +169,7 @@ def calibration(
     """`rows` says what they are. `weights` give the classes the shares that they have at the site."""
     output = fitted.scorer.output
     if isinstance(output, Numbers):
-        return _of_numbers(output.expected(scores), truth, rows) if output.has_units else None
+        return _of_numbers(output.expected(scores), truth, rows) if in_target_units(output) else None
     classes, probabilities = spell_classes(fitted.findings.classes), output.probabilities(scores)
     chosen = np.full(len(truth), positive) if len(classes) == 2 else probabilities.argmax(axis=1)
     forecast, outcome = probabilities[np.arange(len(truth)), chosen], truth == chosen

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any, Self
 
 import pandas as pd
 
-from tabchameleon.errors import InputError
 from tabchameleon.records import Record
 from tabchameleon.tables.names import Name
 from tabchameleon.transfer import constants
@@ -28,35 +27,29 @@ from tabchameleon.validation.scoring import (
 if TYPE_CHECKING:  # every stage of every study imports this module, and few need scikit-learn
     from tabchameleon.transfer.prior import Prior
 
-DEVELOPED_ON = (
-    *("software_defects", "coronary_angiography", "diabetes", "breast_cancer_recurrence", "loan_default"),
-    *("high_income", "hypothyroidism", "house_prices", "wages", "bike_rentals"),
-)
-"""The families on which the method's settings were chosen and its constants fitted."""
-
 
 class SupportOnly(Competitor):
     """The estimator without a prior. What `chameleon_plus` gains over it is owed to transfer."""
 
     kind = "support_only"
-    version = 4
+    version = 5
     fit_seconds = 0.1
     settings: TransferSettings = TransferSettings()
-    developed_on = DEVELOPED_ON
 
     def _fitted_part(self) -> str:
-        return f"+{constants.digest()}"
+        return f"+{constants.digest(self.settings)}"
+
+    @property
+    def developed_on(self) -> tuple[str, ...]:  # type: ignore[override]
+        return tuple(constants.families(self.settings))
 
     def without(self, family: str) -> Self:
         """A family that played no part in the constants is scored with the ones that users get."""
-        if family in constants.held_out_families():
-            return self.model_copy(update={"settings": self.settings.model_copy(update={"without": family})})
-        if family in self.developed_on:
-            raise InputError(
-                f"{self.kind} was developed on {family}, and has no constants that were fitted without it. "
-                "Run benchmarks/calibrate.py."
-            )
-        return self
+        if family not in self.developed_on:
+            return self
+        settings = self.settings.model_copy(update={"without": family})
+        constants.of(settings)  # which refuses if no fold left that family out
+        return self.model_copy(update={"settings": settings})
 
     @property
     def fitted_without(self) -> str | None:
@@ -104,6 +97,7 @@ class ChameleonPlus(SupportOnly):
                 names=[source.name],
                 descriptions=[source.descriptions],
                 summary_only=self.summary_only,
+                order=source.order or None,
                 settings=self.settings,
             )
         return _packed(prior)
@@ -113,10 +107,10 @@ class ChameleonPlus(SupportOnly):
         from tabchameleon.transfer.prior import Prior
 
         with _unattended():
-            return _packed(Prior.combine(map(_unpacked, learned), settings=self.settings))
+            return _packed(Prior.combine(map(unpacked, learned), settings=self.settings))
 
     def predictor(self, learned: Record) -> Predictor:
-        prior = _unpacked(learned)
+        prior = unpacked(learned)
         return lambda question: self.answer(prior, question)
 
 
@@ -126,7 +120,7 @@ def _packed(prior: "Prior") -> Record:
     return Record({"prior": record.meta}, record.arrays)
 
 
-def _unpacked(record: Record) -> "Prior":
+def unpacked(record: Record) -> "Prior":
     from tabchameleon.transfer.prior import Prior
 
     return Prior.from_record(Record(record.meta["prior"], record.arrays))

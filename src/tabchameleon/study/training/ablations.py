@@ -1,0 +1,42 @@
+"""The parts of the model that the training study takes out in turn."""
+
+from dataclasses import dataclass, field
+
+from tabchameleon.study.training.meta import Fixed
+
+NONE = 1e-9
+"""A variance or a share that stands for 0."""
+NEVER = -1e4
+"""Log odds that stand for that."""
+WHOLE = "whole"
+
+
+@dataclass(frozen=True)
+class Variant:
+    line: str
+    fixed: Fixed = field(default_factory=dict)
+    trained: bool = True
+    matched_only: bool = True
+
+
+VARIANTS = {
+    WHOLE: Variant("The model that users get."),
+    "untrained": Variant("The round numbers from which meta-training starts.", trained=False),
+    "no_kernel": Variant("The additive part alone.", {"regime_kernel": {(): NONE}}),
+    "no_label_relevance": Variant("The kernel's weights ignore the labels.", {"relevance": {(1,): 0}}),
+    "never_crisp": Variant(
+        "Every site is taken to be noisy.", {"regime_log_odds": {(1,): NEVER, (3,): NEVER}}
+    ),
+    "never_unlike": Variant(
+        "Every site is taken to be like its sources.", {"regime_log_odds": {(2,): NEVER, (3,): NEVER}}
+    ),
+    "no_curve_growth": Variant("A curve that stands out gains no variance.", {"curve_growth": {(): 0}}),
+    "no_directions": Variant("Matched columns are taken to run the same way.", {"direction": {(0,): -NEVER}}),
+    "no_grades": Variant("Ordered classes are treated as unordered.", {"grade_share": {(): 0}}),
+    "no_networks": Variant(
+        "The sources' networks are not asked.", {"network_scale": {(0,): -30}, "network_share": {(0,): -30}}
+    ),
+    "unmatched_columns": Variant(
+        "With no labels, unmatched columns may move a prediction too.", matched_only=False
+    ),
+}
