@@ -269,3 +269,41 @@ def test_a_page_of_2000_columns_draws_no_more_than_it_shows(browser):
         choose(page, "s1994")
         assert page.locator("main *:not(option)").count() < 500
         assert save_map(page).read_text().splitlines()[1].startswith("c1999,s1994,")
+
+
+def test_columns_follow_their_concept_into_another(browser):
+    third = pd.read_csv("site.csv")[:200]
+    third.assign(w=third.q1.gt(5.5).map({True: "up", False: "down"}))[["w", "age", "state"]].to_csv(
+        "third.csv", index=False
+    )
+    learn = (
+        "learn",
+        "source.csv",
+        "site.csv",
+        "third.csv",
+        "--target",
+        "state",
+        "--summary-only",
+        "--out",
+        "joined",
+    )
+    pd.read_csv("site.csv").eval("q1 = q1 ** 4").to_csv("site.csv", index=False)
+    run(*learn, "--review", "sources.html")
+    with opened(browser, "sources.html") as page:
+        for column, match in (("w", "q1"), ("q1", "chol (mg/dL)")):
+            page.get_by_role("button", name=re.compile(f"^{column}\\b")).click()
+            choose(page, match)
+            page.click("#confirm")
+        page.get_by_role("button", name="w check").click()
+        page.check("#how-numbers")
+        page.click("#confirm")
+        assert "different numbers" in page.get_by_role("alert").inner_text()
+        page.get_by_label("up", exact=True).fill("240")
+        page.get_by_label("down", exact=True).fill("190,5")
+        page.click("#confirm")
+        saved = save_map(page)
+    run(*learn, "--map", saved)
+    sources = Prior.load("joined").sources
+    *_, last = origins = sources.origins[sources.positions["chol (mg/dL)"]]
+    assert len(origins) == 3
+    assert list(sources.summary_of(last).values) == [190.5, 240]

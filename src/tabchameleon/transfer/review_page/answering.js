@@ -42,7 +42,20 @@ function record(t, j, draft) {
   });
   const isAlone = content.ofSources && draft.match === null && isOwnConcept(t, j);
   // "None" for a source's own column must not undo the links that smaller sources have to it.
-  state.answers[`${t}:${j}`] = { ...draft, given: false, ...isAlone && { match: undefined } };
+  state.answers[`${t}:${j}`] = { ...draft, given: false, moved: false, ...isAlone && { match: undefined } };
+  if (isOwnConcept(t, j)) moveMembers(columnOf(t, j).match, draft.match ?? columnOf(t, j).match);
+}
+
+// Columns that were matched to a concept follow it into another. Their conversions are asked for again.
+function moveMembers(from, to) {
+  const told = toldMatches();
+  for (const [key, answer] of Object.entries(state.answers)) {
+    const [t, j] = key.split(":").map(Number);
+    const origin = answer.moved ? answer.movedFrom : answer.match;
+    if (origin !== from || answer.match === to || told.has(`${t}:${to}`)) continue;
+    state.answers[key] = { ...answer, ...suggestion(t, j, to), moved: true, movedFrom: from };
+    delete state.settled[keyOf({ table: t, concept: to })];
+  }
 }
 
 function unmatch(t, j) {
@@ -85,6 +98,7 @@ function conversionChoices(column, theirs, draft, change, type) {
   const defaults = value => ({
     how: value,
     ...value === "unit" && { unit: draft.unit || theirs.units[0][0] },
+    ...value === "numbers" && { numbers: draft.numbers || column.words.map(() => "") },
     ...value === "ranges" && { limits: draft.limits || theirs.texts.slice(0, -1).map(text => (text.match(/[\d.]*\d/g) || [""]).at(-1)) },
   });
   const numbers = column.numeric && theirs.numeric, both = column.discrete && theirs.discrete;
@@ -105,6 +119,11 @@ function conversionChoices(column, theirs, draft, change, type) {
     draft.how === "ranges" && element("div", { class: "pairs" }, theirs.words.slice(0, -1).map((_, k) => [
       element("label", { for: `limit-${k}` }, `${categoryText(theirs, k)}: up to and including`),
       textField(`limit-${k}`, undefined, draft.limits[k], value => type({ limits: draft.limits.with(k, value) }), { class: "number", inputmode: "decimal" }),
+    ])),
+    !column.numeric && theirs.numeric && !theirs.discrete && how("numbers", "Give each category a number on their scale"),
+    draft.how === "numbers" && element("div", { class: "pairs" }, column.words.map((_, k) => [
+      element("label", { for: `number-${k}` }, categoryText(column, k)),
+      textField(`number-${k}`, undefined, draft.numbers[k], value => type({ numbers: draft.numbers.with(k, value) }), { class: "number", inputmode: "decimal" }),
     ])),
     how("open", "I don\u2019t know"),
   ];
@@ -158,13 +177,12 @@ function columnQuestion(question, redraw, opened) {
   const confirm = () => {
     if (column) record(t, j, draft);
     settle(question);
-    fault.hidden = !(fault.textContent = faultOf(draft));
-    return fault.hidden;
+    return !faultOf(draft);
   };
   const type = fields => {
     Object.assign(draft, fields);
     if (fields.how) document.getElementById(`how-${fields.how}`).checked = true;
-    confirm();
+    fault.hidden = confirm() || fault.hidden;
     paint();
   };
   const change = fields => { Object.assign(draft, fields); confirm(); redraw(); };
@@ -172,7 +190,7 @@ function columnQuestion(question, redraw, opened) {
   let matchForm, title;
   if (isAboutColumn) {
     const items = new Map(content.concepts.map((own, place) => [place, own])
-      .filter(([, own]) => !content.ofSources || own.members[0][0] !== table.name));
+      .filter(([place, own]) => !content.ofSources || (own.members[0][0] !== table.name && mergedInto(place) === place)));
     const offered = column.candidates.filter(own => items.has(own.concept)).map(own => [own.concept, column.given ? null : own.probability]);
     const choose = place => { draft = draftOf(t, j, place); change({}); };
     title = `What is ${quoted(column.name)} at ${table.name}?`;
@@ -199,7 +217,12 @@ function columnQuestion(question, redraw, opened) {
     element("div", {}, doubts.map(doubt => element("p", { class: "doubt" }, `In doubt: ${doubt}.`)), matchForm),
     picture,
     element("div", {}, converts && conversionChoices(column, concept, draft, change, type), fault, column && ownChoices(column, draft, change, type, opened)));
-  return { title, form, confirm, clear: () => j !== null && withdraw(t, j) };
+  const submit = () => {
+    fault.hidden = !(fault.textContent = faultOf(draft));
+    if (!fault.hidden) fault.scrollIntoView({ block: "center" });
+    return confirm();
+  };
+  return { title, form, confirm: submit, clear: () => j !== null && withdraw(t, j) };
 }
 
 // Back to what the map that came with the page says of this column, if anything.
@@ -242,11 +265,11 @@ function settle(question) {
 // A question is also answered by another one that was about the same column or concept.
 function isAnswered(question, told = toldMatches()) {
   if (state.settled[keyOf(question)]) return true;
-  if ("concept" in question) return told.has(`${question.table}:${question.concept}`);
+  if ("concept" in question) return told.has(`${question.table}:${question.concept}`) || mergedInto(question.concept) !== question.concept;
   const answer = state.answers[`${question.table}:${question.column}`];
-  return Boolean(answer && !answer.given && answer.match !== null && answer.match !== undefined);
+  return Boolean(answer && !answer.given && !answer.moved && answer.match !== null && answer.match !== undefined);
 }
 
 function toldMatches() {
-  return new Set(Object.entries(state.answers).map(([key, answer]) => `${key.split(":")[0]}:${answer.match}`));
+  return new Set(Object.entries(state.answers).flatMap(([key, answer]) => answer.moved ? [] : [`${key.split(":")[0]}:${answer.match}`]));
 }

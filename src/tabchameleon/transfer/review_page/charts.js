@@ -113,6 +113,10 @@ function counterparts(ours, theirs, answer) {
   if (answer.how === "pairs") return ours.places.map(k => answer.pairs[k]);
   const limits = answer.how === "ranges" && limitsOf(answer);
   if (limits) return ours.values.map(value => limits.filter(limit => value > limit).length);
+  if (answer.how === "numbers") {
+    const numbers = numbersOf(answer);
+    return ours.places.map(k => Number.isFinite(numbers[k]) ? theirs.values.slice(0, -1).filter(value => value < numbers[k]).length : -1);
+  }
   if (answer.how === "value" && ours.discrete && theirs.discrete) return ours.words.map(word => theirs.words.indexOf(word));
   if (!ours.ordered || !theirs.ordered || !["value", "unit", "factor", "ranks", "reversed"].includes(answer.how)) return null;
   const isTurned = answer.how === "reversed" || (linear(answer) || [1])[0] < 0, total = sum(theirs.shares);
@@ -121,21 +125,21 @@ function counterparts(ours, theirs, answer) {
 }
 
 // In a sentence: how the sources' experience bears on our column, under this answer.
-function effectOf(ours, theirs, answer) {
+function effectOf(ours, theirs, answer, opening = "With this answer") {
   const places = theirs.effects && content.outcome && counterparts(ours, theirs, answer);
   if (!places) return "";
   const paired = places.flatMap((place, k) => theirs.effects[place] === undefined ? [] : [{ k, effect: theirs.effects[place] }]);
   if (!paired.length) return `No value has a partner, so the sources say nothing about ${quoted(ours.name)}.`;
-  if (ours.discrete && (answer.how === "pairs" || !ours.numeric)) {
+  if (ours.discrete && (answer.how === "pairs" || !ours.numeric || ours.words.length === 2)) {
     paired.sort((a, b) => a.effect - b.effect);
     const [least, most] = [paired[0], paired.at(-1)].map(({ k }) => quoted(categoryText(ours, k)));
-    if (paired.at(-1).effect - paired[0].effect > LEAST_EFFECT) return `With this answer, ${content.outcome} is highest for ${most} and lowest for ${least}.`;
+    if (paired.at(-1).effect - paired[0].effect > LEAST_EFFECT) return `${opening}, ${content.outcome} is highest for ${most} and lowest for ${least}.`;
   } else {
     const ranks = middleRanks(ours.shares);
     const slope = sum(paired.map(({ k, effect }) => 4 * ours.shares[k] * (ranks[k] - 0.5) * effect));
-    if (Math.abs(slope) > LEAST_EFFECT / 2) return `With this answer, a larger ${quoted(ours.name)} ${slope > 0 ? "raises" : "lowers"} ${content.outcome}.`;
+    if (Math.abs(slope) > LEAST_EFFECT / 2) return `${opening}, a larger ${quoted(ours.name)} ${slope > 0 ? "raises" : "lowers"} ${content.outcome}.`;
   }
-  return `With this answer, ${quoted(ours.name)} has no clear direction of effect on ${content.outcome}.`;
+  return `${opening}, ${quoted(ours.name)} has no clear direction of effect on ${content.outcome}.`;
 }
 
 // Both sides as the answer makes them, on one axis where it gives them one unit.
@@ -150,7 +154,9 @@ function bothSides(tableName, column, concept, answer) {
     span = [Math.min(...ends), Math.max(...ends)];
     remark = answer.how === "value" ? "" : "converted";
   }
-  const effect = ours && ours.shares && concept && !answer.ignore && effectOf(ours, concept, answer);
+  // Until an answer gives our column an effect, the source's own tells what kind of column is wanted.
+  const effect = concept && !answer.ignore && ((ours && ours.shares && effectOf(ours, concept, answer))
+    || effectOf(without(concept, []), concept, { how: "value" }, `At ${concept.members[0][0]}`));
   return [
     shown && figure("ours", `${column.name} at ${tableName}`, shown, span, remark),
     theirs && figure("theirs", `${concept.members[0][1]} at ${concept.members[0][0]}`, theirs, span),

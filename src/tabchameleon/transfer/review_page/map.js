@@ -2,7 +2,7 @@
 // The answers, and the map that they make.
 //
 // An answer belongs to a table's column. `match` is a concept's position, null for none, or absent if it is left
-// to the matcher. `how` names the conversion, whose details are in `unit`, `factor`, `pairs`, `limits` or `text`.
+// to the matcher. `how` names the conversion, whose details are in `unit`, `factor`, `pairs`, `limits` or `numbers`.
 
 const content = JSON.parse(document.getElementById("content").textContent);
 const STORE = `tabchameleon-review-${content.key}`;
@@ -49,8 +49,22 @@ function matchesOf(t) {
   return content.tables[t].columns.map((column, j) => {
     if (answered[j] && answered[j].ignore) return null;
     if (answered[j] && answered[j].match !== undefined) return answered[j].match;
-    return taken.has(column.match) ? null : column.match;
+    const match = column.match === null ? null : mergedInto(column.match);
+    return taken.has(match) ? null : match;
   });
+}
+
+// Where each concept's reference column is, as a key of the answers. A stored source's has none.
+const REFERENCES = new Map(content.tables.flatMap((table, t) => table.columns.flatMap((column, j) =>
+  column.match !== null && isReference(t, j, column.match) ? [[column.match, `${t}:${j}`]] : [])));
+
+// A concept whose reference column was taken for another concept has become part of that one.
+function mergedInto(concept) {
+  for (const seen = new Set(); !seen.has(concept);) {
+    seen.add(concept);
+    concept = (state.answers[REFERENCES.get(concept)] || {}).match ?? concept;
+  }
+  return concept;
 }
 
 // Whether the concept has its name, units and codes from this very column.
@@ -111,8 +125,11 @@ function limitsOf(answer) {
 function faultOf(answer) {
   if (answer.how === "factor" && !linear(answer)) return "Type the factor as a number, such as 0.001.";
   if (answer.how === "ranges" && !limitsOf(answer)) return "Type each limit as a number, larger than the last.";
+  if (answer.how === "numbers" && new Set(numbersOf(answer).filter(Number.isFinite)).size < 2) return "Give at least two categories different numbers.";
   return "";
 }
+
+const numbersOf = answer => answer.numbers.map(typedNumber);
 
 function fieldsOf(t, j, answer) {
   const column = columnOf(t, j), theirs = content.concepts[answer.match], factor = linear(answer);
@@ -132,6 +149,9 @@ function fieldsOf(t, j, answer) {
       : place >= 0 ? [`${column.codes[k]} -> ${theirs.codes[place]}`] : isLost(place, k) ? [`${column.codes[k]} ->`] : []);
     const pairsAny = answer.pairs.some((place, k) => place >= 0 && kept(k));
     fields.conversion = pairsAny ? pairs.join(", ") : content.ofSources ? "" : "unknown";
+  } else if (answer.how === "numbers") {
+    const pairs = numbersOf(answer).map((number, k) => `${column.codes[k]} -> ${Number.isFinite(number) ? number : ""}`.trim());
+    fields.conversion = pairs.join(", ");
   } else if (answer.how === "ranges") {
     const limits = limitsOf(answer);
     fields.conversion = theirs.codes.map((code, k) => `${limits[k - 1] ?? ""}..${limits[k] ?? ""} -> ${code}`).join(", ");

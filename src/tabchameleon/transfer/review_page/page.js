@@ -87,6 +87,7 @@ function cellButton(question, text, tags, label) {
 
 function tagOf(t, j) {
   const column = columnOf(t, j), answer = state.answers[`${t}:${j}`], first = column.candidates[0];
+  if (answer && answer.moved) return element("span", { class: "tag" }, "check");
   if (answer) return element("span", { class: "tag answered" }, answer.ignore ? "ignored" : "answered");
   const isUnsure = column.match !== null && first.probability < 0.9 && !isOwnConcept(t, j);
   return (column.doubts.length > 0 || isUnsure) && element("span", { class: "tag" }, "check");
