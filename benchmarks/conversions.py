@@ -10,6 +10,9 @@ import argparse
 import warnings
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
 
 from tabchameleon import ChameleonClassifier, ChameleonRegressor, Prior
 from tabchameleon.study.sites.catalogue.building import catalogue_family
@@ -72,6 +75,17 @@ def counts_of(family: Family, labels: int, show: bool) -> Counter[str]:
     return counts
 
 
+def labels_read_backwards(draws: int = 40) -> int:
+    """In how many draws of 20 labels Tehran's `Cad` is paired with the other hospitals' 0, for health."""
+    family = catalogue_family("coronary_angiography")
+    site = next(site for site in family.sites if site.name == "tehran")
+    numbered = [replace(own, target=np.where(own.target == "yes", "1", "0")) for own in family.sources(site)]
+    prior = Prior.learn([(own.features, own.target) for own in numbered])
+    site = replace(site, target=np.where(site.target == "yes", "Cad", "Normal"))
+    models = (adapted(prior, question(site, draw(site, 20, 0, number))) for number in range(draws))
+    return sum(model.label_map_["Cad"] != "1" for model in models)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--labels", type=int, default=0)
@@ -94,6 +108,7 @@ def main() -> None:
         print(
             f"{title}: {counts[f'{right}/right']} of {among} ({counts[f'{right}/right'] / (among or 1):.1%})"
         )
+    print(f"Draws of 40 in which Tehran's Cad is read as health: {labels_read_backwards()}")
 
 
 if __name__ == "__main__":

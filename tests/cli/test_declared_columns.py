@@ -176,3 +176,17 @@ def test_the_apostrophe_that_guards_a_category_is_taken_off_again():
     table = read_table("rows.csv", "y")
     assert list(table.features.test) == ["+ve", "+ve", "-ve", "'tis"]
     assert set(table.target) == {"+ve", "-ve"}
+
+
+def test_labels_at_the_ends_of_a_scale_show_that_it_is_reversed():
+    pyreadstat.write_sav(ROWS, "source.sav", variable_value_labels={"tired": {1: "Always", 5: "Never"}})
+    pyreadstat.write_sav(ROWS, "rows.sav", variable_value_labels={"tired": {1: "Never", 5: "Always"}})
+    run("learn", "source.sav", "--target", "y", "--summary-only", "--out", "prior")
+    assert "'tired' in the map: its match has the same value labels on other" in adapt("rows.sav").stderr
+    assert "'tired'" not in adapt("source.sav").stderr
+
+
+def test_learn_points_out_a_sources_missing_codes():
+    ROWS.assign(sugar=ROWS.sugar.mask(ROWS.index < 9, 99)).to_csv("source.csv", index=False)
+    result = run("learn", "source.csv", "--target", "y", "--summary-only", "--out", "prior")
+    assert "'sugar', 99 (9 rows) may stand for missing" in result.stderr

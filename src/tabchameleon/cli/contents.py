@@ -14,6 +14,7 @@ from tabchameleon.errors import InputError
 from tabchameleon.records import DamagedRecordError, Record
 from tabchameleon.stored.exporting import what_it_reveals
 from tabchameleon.tables.names import listed, quoted
+from tabchameleon.tables.units import symbol
 from tabchameleon.transfer import Prior
 from tabchameleon.transfer.estimators import load_model
 from tabchameleon.transfer.quality.left_out import left_out_figures
@@ -113,8 +114,13 @@ def _target(classes: list[str]) -> str:
 def _values(column: ColumnSummary) -> str:
     if column.column.worded:
         return listed(column.words, MAX_LEVELS)
+    if column.has_words:
+        return listed(
+            [f"{code} = {text}" for code, text in zip(column.words, column.texts, strict=True)], MAX_LEVELS
+        )
+    unit = f" {symbol(column.unit)}" if column.unit else ""
     low, high = column.values[[0, -1]] if column.discrete else column.quantiles[[0, -1]]
-    return f"{'' if column.discrete else 'mostly '}{number(low)} to {number(high)}"
+    return f"{'' if column.discrete else 'mostly '}{number(low)} to {number(high)}{unit}"
 
 
 def _table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> list[str]:

@@ -78,7 +78,7 @@ def learn(
 
     from tabchameleon.cli.column_map import read_maps
     from tabchameleon.cli.reviews import sources_page
-    from tabchameleon.cli.written_maps import keep_corrections, source_map, source_rows
+    from tabchameleon.cli.written_maps import keep_corrections, source_map, source_rows, warn_of_odd_values
     from tabchameleon.files import replacing_all, write_atomically
     from tabchameleon.transfer import Prior
     from tabchameleon.transfer.user_map.files import map_csv
@@ -129,6 +129,8 @@ def learn(
                 review, prior.sources, dict(zip(names, described, strict=True)), rows, user_maps
             )
             write_atomically(scratch[review], page)
+    for name, given in zip(names, user_maps, strict=True):
+        warn_of_odd_values(prior.sources, name, given)
     for name, path, table in zip(names, paths, tables, strict=True):
         print(f"Source {name} is {path}: {table.target.count():,} labelled rows of {len(table.target):,}.")
     for path, joined in zip(stored, priors[bool(tables) :], strict=True):

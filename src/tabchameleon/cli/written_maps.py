@@ -13,10 +13,11 @@ from tabchameleon.errors import InputError
 from tabchameleon.files import write_atomically
 from tabchameleon.tables.codes import write_pairs
 from tabchameleon.tables.columns import Name, spell_label
+from tabchameleon.tables.names import folded, quoted
 from tabchameleon.tables.schema import RawTable, stack
 from tabchameleon.tables.table import Table
 from tabchameleon.transfer.column_map import Pairing, source_pairings, with_rules
-from tabchameleon.transfer.doubts import with_doubts
+from tabchameleon.transfer.doubts import odd_values, with_doubts
 from tabchameleon.transfer.estimators import ChameleonEstimator
 from tabchameleon.transfer.map_table import examples_of, map_table
 from tabchameleon.transfer.settings import TransferSettings
@@ -26,6 +27,7 @@ from tabchameleon.transfer.user_map.binding import bind, columns_of, pairs_label
 from tabchameleon.transfer.user_map.files import read_map
 from tabchameleon.transfer.user_map.rules import LABELS, OPEN, Rule, UserMap
 
+MOST_NAMED = 5
 FIELDS = [
     *("column", "match", "confidence", "runner_up", "conversion", "missing", "ignore"),
     *("review", "influence", "examples", "match_examples", "decided_by", "evidence", "sources", "inferred"),
@@ -96,6 +98,17 @@ def source_map(
     own = {spell_label(label) for label in table.target.dropna().unique()}
     labels = [pair for pair in source_labels(sources, name) if pair[0] in own]
     return _written(frame, table, given, labels, label_doubts(sources, name))
+
+
+def warn_of_odd_values(sources: Sources, name: str, given: UserMap) -> None:
+    """Of a source's likely missing codes, unless its map lets them stand."""
+    seen = {folded(rule.column) for rule in given.rules if rule.seen}
+    columns = next(part for part in sources.parts if part.name == name).summary.columns
+    odd = [own for own in columns if own.odd and folded(own.column.name) not in seen]
+    if odd:
+        found = [f"in column {quoted(own.column.name)}, {odd_values(own)}" for own in odd[:MOST_NAMED]]
+        more = f"; and so in {len(odd) - MOST_NAMED:,} more columns" * (len(odd) > MOST_NAMED)
+        warnings.warn(f"{name}: {'; '.join(found)}{more}. If so, say it in a map.", stacklevel=2)
 
 
 def keep_corrections(path: Path, given: Iterable[Rule]) -> None:

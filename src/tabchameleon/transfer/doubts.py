@@ -16,6 +16,7 @@ from tabchameleon.transfer.matching.conversions import carry
 from tabchameleon.transfer.matching.names import plain_names
 from tabchameleon.transfer.sources import Sources
 from tabchameleon.transfer.summary import ColumnSummary, Summary
+from tabchameleon.transfer.words import plain
 
 CLEAR = 2.5
 """Standard errors by which an effect must differ from 0, at the site and at the source, to contradict."""
@@ -40,11 +41,12 @@ def with_doubts(rows: list[Pairing], summary: Summary, sources: Sources, classes
                 theirs, labelled = sources.summary_of(origin), sources.parts[origin.part].summary.labelled
                 outputs = sources.links.classes_of(origin.part, classes)
                 if theirs is not ours:
-                    doubts = [row.conversion.doubt, "" if row.given else _misfit(ours, theirs, row)]
+                    is_told = row.given not in ("", "categories")
+                    doubts = [] if is_told else [row.conversion.doubt, _misfit(ours, theirs, row)]
                     doubts.append(
                         OPPOSITE * _contradicts(ours, theirs, row, outputs, summary.labelled, labelled)
                     )
-            doubts.append("" if row.seen else _odd_values(ours))
+            doubts.append("" if row.seen else odd_values(ours))
         checked.append(replace(row, doubts=tuple(filter(None, doubts))))
     return checked
 
@@ -62,7 +64,7 @@ def map_warnings(sources: Sources, summary: Summary, rows: list[Pairing]) -> lis
     return warnings + _unmatched_namesakes(sources, summary, rows)
 
 
-def _odd_values(ours: ColumnSummary) -> str:
+def odd_values(ours: ColumnSummary) -> str:
     found = [f"{spell(value)} ({rows:,} {'row' if rows == 1 else 'rows'})" for value, rows in ours.odd]
     return f"{', '.join(found)} may stand for missing" if found else ""
 
@@ -73,6 +75,9 @@ def _misfit(ours: ColumnSummary, theirs: ColumnSummary, row: Pairing) -> str:
     if conversion.kind not in ("as_is", "rescaled") or ours.column.worded or theirs.column.worded:
         return ""
     values = conversion.scale * ours.values + conversion.shift
+    codes = {plain(label): code for code, label in theirs.coding.labels if any(map(str.isalpha, label))}
+    if any(codes.get(plain(label), code) != code for code, label in ours.coding.labels):
+        return "its match has the same value labels on other codes, so it may be reversed or shifted"
     if ours.discrete and theirs.discrete:
         return "its values are the mirror image of its match's, so it may be reversed" * _is_mirrored(
             ours, theirs
@@ -130,10 +135,10 @@ def _contradicts(
 
 def _unmatched_namesakes(sources: Sources, summary: Summary, rows: list[Pairing]) -> list[str]:
     known, row_of, warnings = sources.plain_positions, {row.column: row for row in rows}, []
-    for ours, plain in zip(summary.columns, plain_names(summary.names), strict=True):
+    for ours, spelled in zip(summary.columns, plain_names(summary.names), strict=True):
         row = row_of[ours.column.name]
-        if plain and plain in known and row.decided_by != "user":
-            name, origins = sources.links.names[known[plain]], sources.origins[known[plain]]
+        if spelled and spelled in known and row.decided_by != "user":
+            name, origins = sources.links.names[known[spelled]], sources.origins[known[spelled]]
             if row.match != name and all(_disjoint(ours, sources.summary_of(origin)) for origin in origins):
                 warnings.append(
                     f"Column {quoted(row.column)} has a name of the source column {quoted(name)}, but their "

@@ -30,9 +30,9 @@ const group = (legend, ...choices) => element("fieldset", {}, element("legend", 
 function draftOf(t, j, concept) {
   const answer = state.answers[`${t}:${j}`];
   if (answer && answer.match === concept) return { ...suggestion(t, j, concept), ...answer };
-  const { missing, ignore, effect } = answer || {};
+  const { missing, real, ignore, effect } = answer || {};
   const keepsConversion = answer && answer.how === "given" && answer.match === undefined;
-  return { ...suggestion(t, j, concept), missing, ignore, effect, ...keepsConversion && { how: "given" } };
+  return { ...suggestion(t, j, concept), missing, real, ignore, effect, ...keepsConversion && { how: "given" } };
 }
 
 function record(t, j, draft) {
@@ -141,11 +141,17 @@ function pairChoices(column, theirs, draft, change) {
   ]));
 }
 
+function oddChoices(column, draft, change) {
+  const others = (codes, code) => (codes || []).filter(own => own !== code);
+  return (column.odd || []).map(([code, rows], k) => group(`${code} is in ${plural(rows, "row")}. What is it?`,
+    radio(`odd${k}`, "missing", (draft.missing || []).includes(code),
+      () => change({ missing: [...others(draft.missing, code), code], real: others(draft.real, code) }), `${code} means missing`),
+    radio(`odd${k}`, "real", (draft.real || []).includes(code),
+      () => change({ missing: others(draft.missing, code), real: [...others(draft.real, code), code] }), `${code} is a real value`)));
+}
+
 function ownChoices(column, draft, change, type, opened) {
   const missing = draft.missing || [], odd = (column.odd || []).map(([code]) => code);
-  const ticks = (column.odd || []).map(([code, rows]) => checkbox(`odd-${code}`, missing.includes(code),
-    isTicked => change({ missing: [...(draft.missing || []).filter(own => own !== code), ...isTicked ? [code] : []] }),
-    `${code} means missing (${plural(rows, "row")})`));
   const typed = textField("missing", undefined, missing.filter(code => !odd.includes(code)).join("; "), value => type({
     missing: [...(draft.missing || []).filter(code => odd.includes(code)), ...value.split(/;|,\s|,(?=-)/).map(code => code.trim()).filter(Boolean)],
   }), { placeholder: "0; -9..-1" });
@@ -154,7 +160,6 @@ function ownChoices(column, draft, change, type, opened) {
   const larger = column.numeric ? "a larger value" : column.words && `${quoted(column.words.at(-1))} rather than ${quoted(column.words[0])}`;
   const isUsed = draft.ignore || draft.effect || missing.some(code => !odd.includes(code));
   return [
-    ticks.length > 0 && group("Do these odd values mean missing?", ticks),
     element("details", { id: "more", open: opened || Boolean(isUsed) },
       element("summary", {}, asksEffect ? "Missing codes, expected effect, or ignore it" : "Missing codes, or ignore it"),
       element("div", { class: "choice" }, element("label", { for: "missing" }, "Codes that mean missing:"), typed),
@@ -214,7 +219,8 @@ function columnQuestion(question, redraw, opened) {
   const doubts = column && column.match === matches[j] && !isAnswered(question) ? column.doubts : [];
   const converts = column && column.shares && concept && !draft.ignore && !isReference(t, j, k);
   const form = element("div", { class: "question" },
-    element("div", {}, doubts.map(doubt => element("p", { class: "doubt" }, `In doubt: ${doubt}.`)), matchForm),
+    element("div", {}, doubts.map(doubt => element("p", { class: "doubt" }, `In doubt: ${doubt}.`)),
+      column && isAboutColumn && oddChoices(column, draft, change), matchForm, column && !isAboutColumn && oddChoices(column, draft, change)),
     picture,
     element("div", {}, converts && conversionChoices(column, concept, draft, change, type), fault, column && ownChoices(column, draft, change, type, opened)));
   const submit = () => {

@@ -107,6 +107,8 @@ def _table(table: Reviewed, sources: Sources, places: Mapping[Name, int]) -> Jso
             "ignore": row.ignored,
             "effect": row.effect.lower(),
         }
+        odd = [spell(value) for value, _ in ours.odd] if ours and row.seen else []
+        given["real"] = [code for code in odd if code not in row.missing]
         if row.decided_by == "user" or row.given or row.unit or any(given.values()):
             text = row.conversion_text if row.given or row.provisional else ""
             column["given"] = given | {"decided": row.decided_by == "user", "text": text, "unit": row.unit}

@@ -13,7 +13,7 @@ function freshState() {
   content.tables.forEach((table, t) => table.columns.forEach((column, j) => {
     const given = column.given;
     if (!given) return;
-    const answer = { missing: given.missing, ignore: given.ignore, effect: given.effect, given: true };
+    const answer = { missing: given.missing, ignore: given.ignore, effect: given.effect, real: given.real, given: true };
     if (given.decided) answer.match = column.match;
     answer.how = given.text || given.unit ? "given" : "open";
     state.answers[`${t}:${j}`] = answer;
@@ -155,7 +155,7 @@ function fieldsOf(t, j, answer) {
   } else if (answer.how === "ranges") {
     const limits = limitsOf(answer);
     fields.conversion = theirs.codes.map((code, k) => `${limits[k - 1] ?? ""}..${limits[k] ?? ""} -> ${code}`).join(", ");
-  } else if (answer.how !== "open" && !(answer.how === "ranks" && content.ofSources)) {
+  } else if (answer.how !== "open") {
     fields.conversion = answer.how;
   }
   return fields;
@@ -174,7 +174,7 @@ function mapLines() {
     const [t, j] = key.split(":").map(Number), fields = fieldsOf(t, j, answer);
     const isOpen = answer.match === undefined, theirs = answer.ignore ? null : content.concepts[answer.match];
     if (theirs) named.add(theirs);
-    const hasSeenOdd = !answer.given && (columnOf(t, j).odd || []).some(([code]) => !fields.missing.includes(code));
+    const hasSeenOdd = (answer.real || []).length > 0;
     lines.set(key, [
       content.tables[t].cell, columnOf(t, j).cell, theirs ? theirs.cell : isOpen && !answer.ignore ? "?" : "",
       fields.conversion, fields.missing.join("; "), answer.ignore ? "yes" : "", fields.unit,

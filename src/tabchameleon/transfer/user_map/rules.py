@@ -119,7 +119,7 @@ class Rule:
             found.append("Its unit is not used, because it has a conversion too.")
         elif self.unit and self.decided and self.match is None and not self.ignore and not is_source:
             found.append("Its unit is not used, because it has no match.")
-        if self.conversion in ("ranks", "unknown") and is_source and not self.untouched:
+        if self.conversion == "unknown" and is_source and not self.untouched:
             found.append(f"{quoted(self.conversion)} is not used: it applies only to a new site's columns.")
         elif self.conversion in ("ranks", "unknown") and self.match is None:
             found.append(f"{quoted(self.conversion)} is not used, because the line names no match.")
