@@ -53,12 +53,19 @@ def adapted(ours, theirs, y=None, descriptions=None):
         ("stay_hours", "stay_days", 1 / 24, 0),
         ("age_months", "Age in years", 1 / 12, 0),
         ("Price (1000 USD)", "price_usd", 1000, 0),
+        ("TSH (mIU/L)", "TSH (uIU/mL)", 1, 0),
+        ("glucose_mmol", "glucose_mgdl", 18.016, 0),
+        ("FEV1 (L)", "fev1_ml", 1000, 0),
+        ("Income ($1000s)", "Income ($)", 1000, 0),
+        ("sleep_h", "sleep_min", 60, 0),
         ("weight_kg", "weight_kg", 1, 0),
     ],
 )
 def test_units_that_both_headers_name_are_converted_whatever_the_populations(name, other, scale, shift):
     values = 50 + 5 * NORMAL
-    _, shared, told = adapted((name, values), (other, 1.7 * (values * scale + shift)))
+    _, shared, told = adapted(
+        (name, values), (other, (1.1 if name == "sleep_h" else 1.7) * (values * scale + shift))
+    )
     assert_allclose(shared, values * scale + shift, rtol=2e-4)
     assert not told
 
@@ -132,6 +139,9 @@ def test_units_without_a_factor_go_by_rank(name, other, conversion):
         ("state", "Männlich|Weiblich", "male|female"),
         ("state", "Fmale|Male", "F|M"),
         ("state", "nein|ja", "0|1"),
+        ("state", "ER+|ER-", "ER positive|ER negative"),
+        ("state", "A1 - bus|A2 - car", "bus|car"),
+        ("state", "not married|married", "non-married|married"),
         ("state", "R|U", "rural|urban"),
         ("state", "non-smoker|smoker", "no|yes"),
         ("state", "20 to 29|30 to 39|40+", "20-29|30-39|40+"),
@@ -155,6 +165,7 @@ def test_the_same_word_pairs_without_a_doubt(name, ours, theirs):
         ("ileum|colon|rectum", "ilium|colon|rectum"),
         ("load_H|mixed|other", "load_low|mixed|other"),
         ("stage II|benign|other", "stage III|benign|other"),
+        ("Slovakia|France", "Slovenia|France"),
         ("A+|B+|AB+", "A-|B+|AB+"),
         ("left lung|liver|skin", "right lung|liver|skin"),
     ],
@@ -178,6 +189,23 @@ def test_a_guessed_pair_is_marked_and_never_written(ours, theirs):
     assert not shared.isin(theirs).any()
 
 
+def test_a_negation_beside_another_word_is_no_answer():
+    row, _, _ = adapted(
+        ("kind", ["former smoker", "never smoker"]), ("kind", ["current smoker", "never smoker"])
+    )
+    assert not row.conversion.startswith("recoded")
+
+
+def test_the_other_columns_show_that_one_is_reversed():
+    rows = pd.DataFrame(
+        NORMAL[:, None] + RNG.normal(size=(300, 4)), columns=["pain", "sleep", "mood", "walk"]
+    )
+    model = ChameleonClassifier(Prior.learn([(rows, SICK)], summary_only=True))
+    with pytest.warns(UserWarning, match="column 'pain'.*opposite way"):
+        model.fit(rows.assign(pain=-rows.pain), None, column_map=dict(zip(rows, rows, strict=True)))
+    assert list(model.alignment_.doubt.astype(bool)) == [True, False, False, False]
+
+
 def test_flags_that_ask_opposite_questions_are_crossed():
     assert adapted(("is_male", [0, 1]), ("female", [0, 1]))[0].conversion == "recoded: 0 -> 1, 1 -> 0"
 
@@ -194,6 +222,7 @@ def test_a_declared_order_is_used():
     ("name", "ours", "theirs", "y", "doubt"),
     [
         ("health", 5 - GRADE, 1 + GRADE, SICK, "opposite direction"),
+        ("weight", (75 + 10 * NORMAL) * np.resize([1, 1, 2.2], 300), 75 + 10 * NORMAL, None, "another unit"),
         ("pain", [1] * 7 + [2, 2, 3], [3] * 7 + [2, 2, 1], None, "mirror image"),
         (
             "temp",
@@ -222,4 +251,4 @@ def test_values_that_plainly_differ_from_their_matchs_are_pointed_out(name, ours
     row, _, told = adapted((name, ours), (name, theirs), y)
     assert re.search(doubt, row.doubt)
     assert re.search(f"'{name}'.*{doubt}", told)
-    assert not adapted((name, theirs), (name, theirs), y)[2]
+    assert not adapted((name, theirs), (name, theirs), y)[0].doubt

@@ -18,9 +18,13 @@ MAX_CHARACTERS = 300
 MOST_WORDS = 4
 """Of one unit's spelling, as in "degrees Celsius" or "cm H2O"."""
 PER = ("/", "per")
-_PIECE = re.compile(r"°?[^\W\d_]+(?:[23](?![^\W_]))?|\d+(?:\.\d+)?|[/%‰€£₹]")
+_PIECE = re.compile(r"°?[^\W\d_]+(?:[23](?![^\W_]))?|\d+(?:\.\d+)?|[/%‰$€£₹]")
 _BRACKETS = re.compile(r"[(\[{]([^()\[\]{}]*)[)\]}]")
 _POWER_OF_TEN = re.compile(r"[x\u00d7*]?\s*10\s*(?:\^|\*\*?|e)\s*(\d\d?)")
+_THOUSANDS = re.compile(
+    r"(?:in )?(?:(?:k|thousands?(?: of)?) ?(?P<after>\S+)"
+    r"|(?P<before>[^\d\s,]+?)[ ,]*(?:k|1,?000s?|'?000s?|thousands))"
+)
 _SUPERSCRIPT_POWER = re.compile("(?<=10)(?=[\u00b2\u00b3\u00b9\u2070-\u2079])")
 
 
@@ -61,7 +65,8 @@ def unit_in_name(name: str) -> str:
     for start in range(len(pieces)):
         unit, end = _unit_at(pieces, start)
         before = pieces[start - 1] if start else ""
-        if not unit or before in PER or before[:1].isdigit():  # "per year" and "at 6 months" are no units
+        is_counted = before[:1].isdigit() and not re.search(rf"[^\W\d_]{before}[\W_]", name)  # unlike FEV1
+        if not unit or before in PER or is_counted:  # "per year" and "at 6 months" are no units
             continue
         if len(pieces) == 1 and unit in _facts()["currencies"]:  # CHF is also a heart failure
             continue
@@ -73,6 +78,14 @@ def unit_in_name(name: str) -> str:
         if is_last and (is_usual or (before == "in" and len(pieces[start]) > 2)):
             return unit
     return ""
+
+
+def possible_unit(name: str) -> str:
+    """What may be a unit, but needs more evidence: a short spelling at the end, or any word in brackets."""
+    pieces, inside = _pieces(name), _BRACKETS.findall(name[:MAX_CHARACTERS])
+    if inside and inside[-1].isalpha():
+        return typed_unit(inside[-1])
+    return _spellings("short_units").get(pieces[-1], "") if len(pieces) > 1 else ""
 
 
 @lru_cache(maxsize=16384)
@@ -101,6 +114,12 @@ def spelled_unit(text: str) -> str:
     ('micromole / liter', 'liter / (100 * kilometer)', '')
     """
     text = _SUPERSCRIPT_POWER.sub("^", text.strip())
+    if re.search("[<>=+]", text):  # "<10 years" is a category
+        return ""
+    if thousands := _THOUSANDS.fullmatch(text.casefold()):
+        currency = _spellings("currencies").get(thousands["after"] or thousands["before"])
+        if currency:
+            return f"1000 * {currency}"
     if molar := re.fullmatch(r"([m\u00b5\u03bcunp])M", text):  # only the capital tells mM from mm
         text = f"{molar[1]}mol/l"
     factor = ""
@@ -200,7 +219,9 @@ def _in_brackets(text: str) -> str:
         is_usual = quantity is not None and unit in quantity.usual
         # f(g) is a formula, "urban (U)" a code, and "Temperature (min)" the lowest temperature.
         is_letter = len(found[1]) == 1 and found[1].isalpha()
-        is_odd = (is_letter and (found.start() < 3 or found[1].isupper())) or (unit == "minute" and quantity)
+        is_odd = (is_letter and (found.start() < 3 or (found[1].isupper() and found[1] != "L"))) or (
+            unit == "minute" and quantity
+        )
         if unit and (is_usual or not is_odd):
             return unit
     return ""
@@ -247,7 +268,7 @@ def _pieces(text: str, split_capitals: bool = True) -> tuple[str, ...]:
     text = unicodedata.normalize("NFKD", text).replace("\u03bc", "u").replace("^", "")
     text = "".join(letter for letter in text if not unicodedata.combining(letter))
     if split_capitals:
-        text = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text)
+        text = re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", text)  # LotSqFt, but not mIU
     return tuple(_PIECE.findall(re.sub(r"°\s+", "°", text).casefold().replace("h2o", " h 2 o ")))
 
 

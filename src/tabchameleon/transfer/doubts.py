@@ -9,13 +9,14 @@ from dataclasses import replace
 import numpy as np
 
 from tabchameleon.records import Array
-from tabchameleon.tables.columns import spell
+from tabchameleon.tables.columns import Name, spell
 from tabchameleon.tables.names import listed, quoted
 from tabchameleon.transfer.column_map import Pairing
-from tabchameleon.transfer.matching.conversions import carry
+from tabchameleon.transfer.matching.conversions import carry, quantity_of
 from tabchameleon.transfer.matching.names import plain_names
 from tabchameleon.transfer.sources import Sources
 from tabchameleon.transfer.summary import ColumnSummary, Summary
+from tabchameleon.transfer.user_map.rules import SURE
 from tabchameleon.transfer.words import plain
 
 CLEAR = 2.5
@@ -26,13 +27,14 @@ MIRRORED = 0.3
 """Of the rows. If so many would have to move for two scales to agree, but not once one is turned, it is."""
 STRAY_SHARE, STRAY_ROWS = 0.03, 4
 """The least that make a cluster of values in another unit."""
+TURNED = "it goes with the other columns in the opposite way to its match, so it may be reversed"
 OPPOSITE = "the labels say that it acts in the opposite direction to its match, so it may be reversed"
 
 
 def with_doubts(rows: list[Pairing], summary: Summary, sources: Sources, classes: Array) -> list[Pairing]:
     """`classes` gives the prior's class for each of the table's outputs, or -1."""
     summaries = {ours.column.name: ours for ours in summary.columns}
-    checked = []
+    checked, turned = [], _against_the_others(rows, summary, sources)
     for row in rows:
         doubts = []
         if ours := summaries.get(row.column):
@@ -43,6 +45,7 @@ def with_doubts(rows: list[Pairing], summary: Summary, sources: Sources, classes
                 if theirs is not ours:
                     is_told = row.given not in ("", "categories")
                     doubts = [] if is_told else [row.conversion.doubt, _misfit(ours, theirs, row)]
+                    doubts.append(TURNED * (row.column in turned and not is_told))
                     doubts.append(
                         OPPOSITE * _contradicts(ours, theirs, row, outputs, summary.labelled, labelled)
                     )
@@ -83,7 +86,7 @@ def _misfit(ours: ColumnSummary, theirs: ColumnSummary, row: Pairing) -> str:
             ours, theirs
         )
     low, high = theirs.values[[0, -1]]
-    if not ours.odd and _has_second_cluster(values, ours, theirs):
+    if not ours.odd and (_has_second_cluster(values, ours, theirs) or _has_other_unit(values, ours, theirs)):
         return "some of its values lie far from the rest, as if they were in another unit"
     if not ours.unit and (values[0] > high or values[-1] < low):
         return "its values and its match's do not overlap"
@@ -102,6 +105,40 @@ def _has_second_cluster(values: Array, ours: ColumnSummary, theirs: ColumnSummar
     beside = np.r_[0, 0, gaps[:-2]] + np.r_[gaps[2:], 0, 0]
     is_gap = (gaps > 2 * beside) & (gaps > np.log(2)) & ~(inside[2:] & inside[:-2])
     return bool((is_gap & (below > least) & (below < 1 - least)).any())
+
+
+def _has_other_unit(values: Array, ours: ColumnSummary, theirs: ColumnSummary) -> bool:
+    """Whether most rows are like the source's, and many others fit another usual unit, as pounds would."""
+    quantity, beyond = quantity_of(ours, theirs), values > theirs.values[-1] + np.ptp(theirs.quantiles) / 4
+    if quantity is None or not 0.1 < ours.shares[beyond].sum() < 0.7:
+        return False
+    inside, outside = (np.average(values[own], weights=ours.shares[own]) for own in (~beyond, beyond))
+    return "" != quantity.unit_of(outside) != quantity.unit_of(inside) != "" and outside > 1.8 * inside
+
+
+def _against_the_others(rows: list[Pairing], summary: Summary, sources: Sources) -> set[Name]:
+    """The columns whose correlations with the other matched columns are the opposite of their matches'."""
+    places, by_source = {name: j for j, name in enumerate(summary.names)}, defaultdict(list)
+    for row in rows:
+        is_in_order = row.conversion.kind in ("as_is", "rescaled", "ranks") and row.confidence >= SURE
+        if row.match is not None and row.column in places and is_in_order:
+            origin = sources.reference(row.match)
+            by_source[origin.part].append((places[row.column], origin.column))
+    turned = set()
+    for part, pairs in by_source.items():
+        (j, k), theirs = np.array(pairs).T, sources.parts[part].summary
+        own, expected = (
+            side.correlations[np.ix_(at, at)] * (1 - np.eye(len(at)))
+            for side, at in ((summary, j), (theirs, k))
+        )
+        size = np.sqrt((expected**2).sum(axis=1))
+        agreement = (own * expected).sum(axis=1) / size.clip(1e-9)
+        noise = 1.4 * CLEAR / np.sqrt(min(summary.rows, theirs.rows) or 1)
+        # One turned column also lowers the others' agreement, so only the worst is named.
+        worst = int(agreement.argmin())
+        if len(pairs) > 2 and agreement[worst] < -max(0.6 * size[worst], 2 * LEAST_EFFECT, noise):
+            turned.add(summary.names[j[worst]])
+    return turned
 
 
 def _is_mirrored(ours: ColumnSummary, theirs: ColumnSummary) -> bool:

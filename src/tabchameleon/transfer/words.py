@@ -21,6 +21,7 @@ from tabchameleon.records import Array
 LISTS = tomllib.loads(files(__package__).joinpath("words.toml").read_text("utf-8"))
 ANSWERS = dict.fromkeys(LISTS["answers"]["no"], 0) | dict.fromkeys(LISTS["answers"]["yes"], 1)
 NEGATIONS, BELOW = LISTS["negations"], LISTS["below"]
+SIGNS = {"+": "positive", "-": "negative"}
 ALIKE = 0.7
 """Words that are less alike than this have nothing to do with each other."""
 BEGINS, WITHIN = 0.85, 0.75
@@ -31,7 +32,7 @@ ORDERED_SHARE = 0.7
 """Of a column's categories, that must have a place for the column to have an order."""
 _NUMBER = re.compile(r"(?<![\d.])-?\d+(?:\.\d+)?|(?<=\d-)\d+(?:\.\d+)?")
 _CODE_FIRST = re.compile(
-    r"(?:[(\[](?P<a>-?\d+|\w)[)\]]\s*[-.:=]?|(?P<b>-?\d+)\s*[-\u2013.):=_|,\s]|\w(?:\s*[):=]|\.\s|\s+[-\u2013]\s))"
+    r"(?:[(\[](?P<a>-?\d+|\w)[)\]]\s*[-.:=]?|(?P<b>-?\d+)\s*[-\u2013.):=_|,\s]|(?:\w|[A-Za-z]{1,2}\d{1,3})(?:\s*[):=]|\.\s|\s+[-\u2013]\s))"
     r"\s*(?=[^\W\d_])"
 )
 _CODE_LAST = re.compile(r"(?<=\D)(?:\s*[(\[]-?\d+[)\]]|\s*=\s*-?\d+)$")
@@ -95,6 +96,7 @@ def meanings(words: Sequence[str], name: str = "") -> list[str]:
     (['male', 'female'], ['male', 'female'], ['h', 'm'])
     """
     bare = [plain(word) for word in without_codes(words)]
+    bare = [re.sub(r"(?<=[^\W\d] )[+-]$", lambda sign: SIGNS[sign[0]], word) for word in bare]  # ER+
     for scale in SCALES:
         if places := _on_scale(bare, scale, name):
             return [scale.word(places[word]) if word in places else word for word in bare]

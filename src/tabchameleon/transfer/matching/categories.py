@@ -5,12 +5,14 @@ another language, or a full set of abbreviations. A pair that shares only a part
 never paired, and neither are words that merely look alike.
 """
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 
 import numpy as np
+from rapidfuzz.distance import Indel
 
 from tabchameleon.transfer import words
 from tabchameleon.transfer.summary import ColumnSummary
@@ -72,7 +74,9 @@ def pair_words(
     guessed |= _sharing_parts(a, b, known | guessed, their_shares)
     if len(a) == len(b) == 2 and len(pairs := known | guessed) == 1:  # the other two are left over
         ((i, k),) = pairs.items()
-        if not words.are_opposites(a[1 - i], b[1 - k]):
+        # Words that look alike but differ, as Slovakia and Slovenia do, name different things.
+        looks_alike = Indel.normalized_similarity(a[1 - i], b[1 - k]) >= words.ALIKE
+        if not looks_alike and not words.are_opposites(a[1 - i], b[1 - k]):
             guessed[1 - i] = 1 - k
     return Paired(known, guessed)
 
@@ -121,7 +125,7 @@ def _by_flag_names(ours: ColumnSummary, theirs: ColumnSummary) -> Paired:
     if flag is ours:  # our no may be any of their other categories
         pairs = {k: i for i, k in pairs.items() if k == yes or len(other.values) == 2}
         known &= len(named) == 1
-    return Paired(pairs) if known or words.answers(other.texts) else Paired({}, pairs)
+    return Paired(pairs) if known or _is_negation(other) else Paired({}, pairs)
 
 
 def _as_answers(ours: ColumnSummary, theirs: ColumnSummary) -> Paired:
@@ -135,19 +139,34 @@ def _as_answers(ours: ColumnSummary, theirs: ColumnSummary) -> Paired:
     ]
     is_other = words.negates(*questions) or words.negates(*questions[::-1])
     crossed = is_other or set(questions) == set(map(words.SEXES.word, (0, 1)))
+    if not (is_yes_or_no(ours) or is_yes_or_no(theirs)):  # each has words of its own, which can be compared
+        return (
+            Paired()
+            if set(ours.meanings) & set(theirs.meanings)
+            else Paired({}, {i: b.index(answer) for i, answer in enumerate(a)})
+        )
     pairs = {i: b.index(answer ^ crossed) for i, answer in enumerate(a)}
     # The 1 of a column called `sex` answers no question.
     if any(words.asks_for(words.SEXES, question) for question in questions):
         is_plain = questions[0] == questions[1]
     else:
         is_plain = crossed or not words.are_opposites(*questions)
+    # "Never smoker" is not the opposite of "former smoker", as "non-smoker" is of "smoker".
+    is_plain &= all(is_yes_or_no(column) or _is_negation(column) for column in (ours, theirs))
     return Paired(pairs) if is_plain else Paired({}, pairs)
 
 
+def _is_negation(column: ColumnSummary) -> bool:
+    """Whether it has two categories, of which one is the other with a negation."""
+    both = column.meanings
+    return len(both) == 2 and (words.negates(*both) or words.negates(*both[::-1]))
+
+
 def _equal(ours: Sequence[str], theirs: Sequence[str]) -> dict[int, int]:
-    """Spacing does not matter, except between digits."""
+    """Spacing does not matter, except between digits, and neither does "not" for "non"."""
 
     def joined(word: str) -> str:
+        word = re.sub(r"^(not|no|non) ?(?=\w{4})", "non", word) if words.is_negated(word) else word
         return word if any(map(str.isdigit, word)) else word.replace(" ", "")
 
     place = {joined(word): k for k, word in reversed(list(enumerate(theirs)))}
@@ -178,11 +197,16 @@ def _abbreviations(ours: Sequence[str], theirs: Sequence[str], taken: dict[int, 
 
 
 def _abbreviates(short: str, long: str) -> bool:
-    """As R does "rural", and "load h" does "load high". Numerals abbreviate nothing."""
+    """As R does "rural", and "load h" does "load high". Numerals abbreviate nothing, and A is not AB."""
     parts, others = short.split(), long.split()
     return len(parts) == len(others) and all(
         part == other
-        or (other.startswith(part) and len(part) <= LONGEST_ABBREVIATION and words.numeral(other) is None)
+        or (
+            other.startswith(part)
+            and len(part) <= LONGEST_ABBREVIATION
+            and len(other) > 2
+            and words.numeral(other) is None
+        )
         for part, other in zip(parts, others, strict=True)
     )
 
@@ -220,4 +244,5 @@ def _parts(word: str) -> list[str]:
     """None if it has a number: numbers that look alike are not alike."""
     if any(map(str.isdigit, word)):
         return []
-    return [part for part in word.split() if part.isalpha() and part not in words.LISTS["fillers"]]
+    empty = (*words.LISTS["fillers"], *words.SIGNS.values())
+    return [part for part in word.split() if part.isalpha() and part not in empty]

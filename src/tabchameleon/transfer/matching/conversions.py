@@ -1,5 +1,6 @@
 """How a matched column's values stand to the source's: the same, in other units or codes, or by rank."""
 
+import re
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
@@ -128,6 +129,8 @@ def quantity_of(ours: ColumnSummary, theirs: ColumnSummary) -> units.Quantity | 
 
 def unit_of(column: ColumnSummary, quantity: units.Quantity | None) -> str:
     """The unit that is stated, or else the usual unit of the quantity that the column's median fits."""
+    if quantity and quantity.grams_a_mole and re.fullmatch(r"\w+mole", column.unit):  # as in glucose_mmol
+        return f"{column.unit} / liter"
     return column.unit or (quantity.unit_of(_median(column.quantiles)) if quantity else "")
 
 
@@ -136,7 +139,8 @@ def _between_numbers(ours: ColumnSummary, theirs: ColumnSummary) -> Conversion:
     unit, other = unit_of(ours, quantity), unit_of(theirs, quantity)
     stated = bool(ours.unit and theirs.unit)
     factor = units.factor_between(unit, other, quantity) if unit and other else None
-    if factor and (stated or _fits_clearly(ours.quantiles, theirs.quantiles, *factor)):
+    is_known = factor and (stated or _fits_clearly(ours.quantiles, theirs.quantiles, *factor))
+    if factor := factor if is_known else None if stated else _by_possible_units(ours, theirs):
         # Six digits, as the map shows them, so that the written map is the one that was applied.
         scale, shift = (float(f"{number:.6g}") for number in factor)
         return Conversion("as_is") if (scale, shift) == (1, 0) else Conversion("rescaled", scale, shift)
@@ -149,6 +153,17 @@ def _between_numbers(ours: ColumnSummary, theirs: ColumnSummary) -> Conversion:
     if has_same_values(ours, theirs) and _spread_alike(ours.quantiles, theirs.quantiles):
         return Conversion("as_is")
     return Conversion("ranks", doubt="its unit is not known, so it is compared by rank")
+
+
+def _by_possible_units(ours: ColumnSummary, theirs: ColumnSummary) -> tuple[float, float] | None:
+    """`sleep_h` and `sleep_min` are in hours and minutes if the values then agree."""
+    names = [str(column.column.name) for column in (ours, theirs)]
+    if words.name_words(names[0])[-1:] == words.name_words(names[1])[-1:]:
+        return None
+    unit = ours.unit or units.possible_unit(names[0])
+    other = unit and (theirs.unit or units.possible_unit(names[1]))
+    factor = units.factor_between(unit, other) if other and unit != other else None
+    return factor if factor and _fits_clearly(ours.quantiles, theirs.quantiles, *factor) else None
 
 
 def _fits_clearly(ours: Array, theirs: Array, scale: float, shift: float) -> bool:
