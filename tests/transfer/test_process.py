@@ -150,8 +150,9 @@ def test_a_flag_that_is_coded_the_other_way_is_told_by_its_correlations():
         return X, 2 * smokes + 0.3 * frailty + noise[4] > 0.5
 
     X, _ = table(1, yes=1, no=2)
-    with pytest.warns(UserWarning, match="'smoker' seem.* to run the other way"):
+    with pytest.warns(UserWarning, match="'smoker'.* seems to run the other way"):
         model = ChameleonClassifier(Prior.learn([table(0, yes=2, no=1)], summary_only=True)).fit(X, None)
+    assert "other way" in model.alignment_.doubt[3]
     assert (
         model.predict_proba(X.assign(smoker=1))[:, 1] > model.predict_proba(X.assign(smoker=2))[:, 1]
     ).all()

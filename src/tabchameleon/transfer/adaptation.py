@@ -12,7 +12,7 @@ from tabchameleon.transfer import column_map, constants, level
 from tabchameleon.transfer.alignment import align
 from tabchameleon.transfer.column_map import Pairing, not_found_again, with_rules
 from tabchameleon.transfer.conditioning import condition, usual_shares
-from tabchameleon.transfer.doubts import map_warnings, with_doubts
+from tabchameleon.transfer.doubts import map_warnings, with_doubts, with_turned
 from tabchameleon.transfer.fitted import Findings, Fitted
 from tabchameleon.transfer.folds import Folds
 from tabchameleon.transfer.gaussian_process.inputs import Inputs
@@ -52,8 +52,9 @@ def adapt(
         source_classes = [[*links.classes, None][k] for k in labels.classes[: len(site.classes)]]
         # 4. Condition the model on the sources' effects, and on what the user expects.
         inputs = Inputs.of(site, alignment, settings.network, rng)
-        helped, doubts = condition(
-            inputs, prepared, sources, labels, pairings, fitted.model, request.positive
+        helped, doubts = condition(inputs, prepared, sources, labels, fitted.model, request.positive)
+        pairings = with_turned(
+            pairings, [summary.names[j] for j in helped.contrary_columns()] if helped else []
         )
         notes += labels.notes
         warnings += map_warnings(sources, summary, pairings) + doubts

@@ -4,8 +4,6 @@ import numpy as np
 
 from tabchameleon.records import Array
 from tabchameleon.tables.columns import find_label, spell_label
-from tabchameleon.tables.names import listed
-from tabchameleon.transfer.column_map import Pairing
 from tabchameleon.transfer.gaussian_process.inputs import Inputs
 from tabchameleon.transfer.gaussian_process.process import Process
 from tabchameleon.transfer.matching.labels import LabelPairing
@@ -24,7 +22,6 @@ def condition(
     prepared: Prepared,
     sources: Sources,
     labels: LabelPairing,
-    pairings: list[Pairing],
     p: Parameters,
     positive: object,
 ) -> tuple[Process | None, list[str]]:
@@ -39,7 +36,7 @@ def condition(
     process = Process(
         inputs, p, None if len(site.target) else usual_shares(prepared, sources), grades, expected
     )
-    return process, warnings + labels.doubts + _contrary(process, pairings)
+    return process, warnings + labels.doubts
 
 
 def usual_shares(prepared: Prepared, sources: Sources) -> Array | None:
@@ -68,13 +65,3 @@ def _raised(classes: list[str], grades: Array | None, positive: object) -> Array
         1 if positive is None else find_label(spell_label(positive), classes, "a class", "The positive class")
     )
     return np.where(np.arange(2) == raised, 1.0, -1.0)
-
-
-def _contrary(process: Process, pairings: list[Pairing]) -> list[str]:
-    names, shown = process.inputs.summary.names, {row.column for row in pairings if row.match is not None}
-    if not (columns := [names[j] for j in process.contrary_columns() if names[j] in shown]):
-        return []
-    return [
-        f"By their correlations and their values, {listed(columns)} seem to run the other way from their "
-        "matches, and the model reads them so. Settle it in the map, with `reversed` or with pairs of codes."
-    ]

@@ -4,6 +4,7 @@ A doubt is a clause about one column. It stands in the map's field `doubt`, and 
 """
 
 from collections import defaultdict
+from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
@@ -28,6 +29,10 @@ MIRRORED = 0.3
 STRAY_SHARE, STRAY_ROWS = 0.03, 4
 """The least that make a cluster of values in another unit."""
 TURNED = "it goes with the other columns in the opposite way to its match, so it may be reversed"
+TURNED_BY_MODEL = (
+    "it seems to run the other way from its match, and the model reads it so until the map says `reversed` or "
+    "`value`, or pairs its codes"
+)
 OPPOSITE = "the labels say that it acts in the opposite direction to its match, so it may be reversed"
 
 
@@ -52,6 +57,16 @@ def with_doubts(rows: list[Pairing], summary: Summary, sources: Sources, classes
             doubts.append("" if row.seen else odd_values(ours))
         checked.append(replace(row, doubts=tuple(filter(None, doubts))))
     return checked
+
+
+def with_turned(rows: list[Pairing], turned: Collection[Name]) -> list[Pairing]:
+    """With a doubt about each matched column that the model takes to run against its conversion."""
+    return [
+        replace(row, doubts=(*(doubt for doubt in row.doubts if doubt != TURNED), TURNED_BY_MODEL))
+        if row.match is not None and row.column in turned
+        else row
+        for row in rows
+    ]
 
 
 def map_warnings(sources: Sources, summary: Summary, rows: list[Pairing]) -> list[str]:
