@@ -34,6 +34,7 @@ from tabchameleon.study.sites.loading import PUBLISHED_FAMILY
 from tabchameleon.tables.columns import FEW_VALUES
 from tabchameleon.transfer import folds
 from tabchameleon.transfer.quality.odd_sources import source_warnings
+from tabchameleon.transfer.quality.unlabelled import LINES, Line, matched_spread
 from tabchameleon.transfer.report.page import headline
 from tabchameleon.transfer.settings import TransferSettings
 from tabchameleon.validation.drawing import draw, most_labels
@@ -99,6 +100,11 @@ def judged(model: Any, site: Site, scored: Array) -> Iterator[Row]:
     claimed = "orders this site's rows better" in headline(replace(stated, warning=""))
     for metric, truth in truths(model, site, scored).items():
         row = {"metric": metric, "truth": truth, "warned": causes, "claimed": claimed}
+        if not stated.rows:
+            row |= {
+                "spread": matched_spread(model.fitted_),
+                "sources": pd.Series(stated.sites, dtype=float).mean(),
+            }
         if found := stated.metrics.get(metric):
             unit = truth if metric == "mae" else 1  # its units differ between sites
             row |= {
@@ -168,8 +174,44 @@ def measure(family: Family, draws: int, development: bool, cache: Path | None) -
         yield from (facts | row for row in trials(site, prior, settings, draws, development))
 
 
+def refitted(line: Line, trials: pd.DataFrame) -> Line:
+    """The weights by least squares, and the errors' size by a line through their absolute values."""
+    trials = trials.dropna(subset="sources")
+    truth, known = (
+        line.probit(trials["truth"]),
+        np.column_stack([trials["spread"], line.probit(trials["sources"])]),
+    )
+    weights = np.linalg.lstsq(known, truth)[0]
+    growth, error = np.polyfit(
+        np.abs(known @ weights), np.abs(truth - known @ weights) * np.sqrt(np.pi / 2), 1
+    )
+    return replace(line, spread=weights[0], sources=weights[1], error=error, growth=growth)
+
+
+def held_out_forecasts(results: pd.DataFrame) -> Iterator[Row]:
+    """The package's line was fitted on these families. Here each gets one that was fitted without it."""
+    for line in LINES.values():
+        own = results[(results["labels"] == 0) & (results["metric"] == line.metric)].dropna(subset="spread")
+        if own["family"].nunique() < 3:
+            continue
+        print("Fitted on all families:", refitted(line, own))
+        for row in own.to_dict("records"):
+            among = None if pd.isna(row["sources"]) else row["sources"]
+            found = refitted(line, own[own["family"] != row["family"]]).expected(row["spread"], among)
+            row |= {
+                "arm": f"{row['arm']}, line refitted",
+                "covered": float(found.low <= row["truth"] <= found.high),
+            }
+            yield row | {
+                "width": found.high - found.low,
+                "bias": found.estimate - row["truth"],
+                "plain_width": None,
+            }
+
+
 def summary(results: pd.DataFrame) -> pd.DataFrame:
     """Every fit counts equally."""
+    results = pd.concat([results, pd.DataFrame(held_out_forecasts(results))]).astype({"plain_width": float})
     keys = ["arm", "labels", "metric"]
     cells = results.assign(warned=results["warned"].fillna("") != "").groupby(keys)
     means = cells[["covered", "bias", "width", "plain_width", "claimed", "warned"]].mean()

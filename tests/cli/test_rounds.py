@@ -38,7 +38,10 @@ def fill(pool, column="label"):
 
 def test_each_round_takes_two_commands_and_keeps_the_labels_the_map_and_the_options(pool):
     Path("map.csv").write_text("column,match,conversion,missing\nlab,enzyme,value * 1.5,\nage,?,,50\n")
-    run("adapt prior pool.csv --no-labels --map map.csv --group patient --positive fit --out 0.model")
+    run(
+        "adapt prior pool.csv --no-labels --map map.csv "
+        "--group patient --positive fit --same-target --out 0.model"
+    )
     assert b"P149" not in Path("0.model").read_bytes()
     rounds = []
     for number in range(3):
@@ -47,6 +50,7 @@ def test_each_round_takes_two_commands_and_keeps_the_labels_the_map_and_the_opti
         printed = run(f"adapt {number}.model todo.csv --out {number + 1}.model").stdout
     labelled, model = pd.concat(rounds), ChameleonClassifier.load("3.model")
     assert labelled["name"].is_unique
+    assert model.fitted_.checks.same_target
     assert "20 labelled rows were added to 40" in printed
     assert "60 of the rows were labelled in a later round" in printed
     kept = ["age", "lab", "smoker"]

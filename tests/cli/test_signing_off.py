@@ -259,7 +259,7 @@ def test_the_screen_the_map_and_the_report_doubt_the_same_columns():
         "adapt prior rows.csv --target state --out model --map-out map.csv --report page.html"
     ).stdout
     written = pd.read_csv("map.csv", keep_default_na=False).set_index("column")
-    assert written.loc["enzyme", "confidence"] > 0.9
+    assert float(written.loc["enzyme", "confidence"]) > 0.9
     assert list(written.index[written["review"].str.contains("doubtful")]) == ["enzyme"]
     assert "is a guess: 'enzyme'." in printed
     assert "To check: enzyme." in Page("page.html").text

@@ -11,7 +11,7 @@ from tabchameleon.records import Record
 from tabchameleon.stored import files
 from tabchameleon.stored.declared import to_plain
 from tabchameleon.transfer import ChameleonClassifier, ChameleonRegressor, Prior, metrics
-from tabchameleon.transfer.quality import performance
+from tabchameleon.transfer.quality import unlabelled
 from tabchameleon.transfer.settings import TransferSettings
 
 
@@ -110,7 +110,7 @@ def test_a_model_keeps_its_statement_of_quality_when_the_method_changes(
     original = ChameleonClassifier(prior).fit(X, y if labelled else None)
     original.save(tmp_path / "model")
     monkeypatch.setattr(metrics, "HELD_OUT_WORTH", 0.1)
-    monkeypatch.setattr(performance, "left_out_figures", lambda *_: {"a": 0.5, "b": 0.6})
+    monkeypatch.setattr(unlabelled, "left_out_figures", lambda *_: {"a": 0.5, "b": 0.6})
     assert ChameleonClassifier(prior).fit(X, y if labelled else None).performance_ != original.performance_
     assert ChameleonClassifier.load(tmp_path / "model").performance_ == original.performance_
 

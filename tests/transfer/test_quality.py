@@ -98,6 +98,69 @@ def test_without_labels_the_sources_are_left_out_in_turn(site, many):
     assert "cannot tell" in str(model.performance_)
 
 
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("sources", [1, 3])
+def test_without_labels_the_figure_rests_on_the_columns_that_the_site_has(site, many, sources):
+    prior, (X, y) = Prior.learn([site(300, 10 + k) for k in range(sources)], summary_only=True), many
+    noise = pd.DataFrame(np.random.default_rng(0).normal(size=(400, 3)), columns=["p", "q", "r"])
+    stated = []
+    for rows in (X, X[["weight"]], noise):
+        model = ChameleonClassifier(prior).fit(rows, None)
+        stated.append(model.performance_)
+        truth = roc_auc_score(y, model.predict_proba(rows)[:, 1])
+        assert covers(stated[-1].metrics["auc"], truth) if stated[-1].metrics else truth == 0.5
+    whole, poor, blind = stated
+    assert whole.estimate > 0.8 > 0.7 > poor.estimate
+    assert not blind.estimate > 0.6
+    assert not whole.lacking
+    assert {"enzyme", "smoker"} <= set(poor.lacking)
+    assert f"no match for '{poor.lacking[0]}'" in str(poor)
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_without_labels_a_flawed_source_is_named_beside_the_figure(site, many):
+    def leaking(X, y):
+        return X.assign(code=y == "sick"), y
+
+    prior = Prior.learn([leaking(*site(200, 3)), leaking(*site(200, 4))], summary_only=True)
+    rows = many[0].assign(code=np.random.default_rng(0).random(400) < 0.5)
+    assert "'code' gives the outcome away" in ChameleonClassifier(prior).fit(rows, None).performance_.warning
+    twice = Prior.learn([site(200, 3), site(200, 3), site(150, 4)], names=list("abc"), summary_only=True)
+    stated = ChameleonClassifier(twice).fit(many[0], None).performance_
+    assert "'b' seems to be a copy" in stated.warning
+    assert list(stated.sites) == ["a", "c"]
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_without_labels_one_source_with_swapped_labels_does_not_turn_the_others(site, many):
+    X, y = site(600, 3)
+    tables = [
+        (X, (y == "well") * 1),
+        *((X, (y == "sick") * 1) for X, y in (site(200, k) for k in range(4, 8))),
+    ]
+    model = ChameleonClassifier(Prior.learn(tables, summary_only=True)).fit(many[0], None)
+    truth = roc_auc_score(many[1] == "sick", model.predict_proba(many[0])[:, 1])
+    assert covers(model.performance_.metrics["auc"], truth)
+
+
+def test_of_many_labelled_rows_none_is_suggested_again(site):
+    X, y = site(6030, 1)
+    model = ChameleonClassifier().fit(X[:6000], y[:6000])
+    assert model.suggest(X).min() >= 6000
+
+
+def test_the_held_out_scores_know_nothing_of_their_own_label(prior, site):
+    """Among many columns of noise the model fits its own rows far better than new ones."""
+    noise = pd.DataFrame(np.random.default_rng(0).normal(size=(1120, 100))).add_prefix("gene_")
+    X, y = site(1120, 1)
+    X = noise.assign(age=X["age"], smoker=X["smoker"])
+    model = ChameleonClassifier(prior).fit(X[:120], y[:120])
+    stated = model.performance_.metrics["auc"]
+    assert model.transfer_gain_.used
+    assert covers(stated, roc_auc_score(y[120:], model.predict_proba(X[120:])[:, 1]))
+    assert roc_auc_score(y[:120], model.predict_proba(X[:120])[:, 1]) > stated.high
+
+
 def test_sources_that_disagree_promise_nothing(priced):
     (X, y), (other, opposite) = priced(400, 1), priced(400, 2)
     prior = Prior.learn([(X, y), (other, -opposite)], task="regression")

@@ -134,6 +134,7 @@ class Start:
             return {}
         fitted, options = self.model.fitted_, dict[str, Any]()
         classes = spell_classes(fitted.findings.classes)
+        options["same_target"] = fitted.checks.same_target
         if fitted.checks.named:
             options["positive"] = classes[fitted.scorer.positive]
         if fitted.checks.prevalence is not None:

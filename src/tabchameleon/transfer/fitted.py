@@ -39,6 +39,8 @@ class Checks:
     prevalence: Array | None = None  # each class's share, if the user gave it
     named: bool = False  # whether the user named the positive class
     labelled: Array | None = None  # a fingerprint of each labelled row
+    spread: float | None = None  # without labels: of the scores of the site's rows
+    same_target: bool = False
     added: int = 0  # how many of them came from labelling rounds
 
 

@@ -4,7 +4,7 @@ import math
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
-Basis = Literal["cross-validation", "leave-one-site-out", "later labels", "none"]
+Basis = Literal["cross-validation", "leave-one-site-out", "predictions", "later labels", "none"]
 
 TITLES = {
     "auc": "AUC",

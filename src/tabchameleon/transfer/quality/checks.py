@@ -20,6 +20,7 @@ from tabchameleon.transfer.quality.labelled import keys_of
 from tabchameleon.transfer.quality.leaks import leaks
 from tabchameleon.transfer.quality.odd_sources import source_like
 from tabchameleon.transfer.quality.odd_targets import odd_numbers
+from tabchameleon.transfer.quality.unlabelled import spread_of
 from tabchameleon.transfer.rows import even_subset
 from tabchameleon.transfer.site import Labels
 from tabchameleon.transfer.targets import ClassTarget, NumericTarget, Target, spell_classes
@@ -33,6 +34,7 @@ def checked(fitted: Fitted, request: Request, warnings: list[str]) -> Fitted:
     positive = 1 if request.positive is None else positive_class(request.positive, classes)
     scorer = replace(fitted.scorer, positive=positive)
     checks = Checks(prevalence=class_shares(request.prevalence, classes), named=request.positive is not None)
+    checks = replace(checks, same_target=bool(request.same_target))
     found = _dropped_namesakes(fitted)
     if fitted.validation:
         table = RawTable.of(request.X)
@@ -41,6 +43,12 @@ def checked(fitted: Fitted, request: Request, warnings: list[str]) -> Fitted:
         causes = _causes(fitted, table, labels, group_numbers(request.groups, table.rows))
         checks = replace(checks, labelled=np.sort(np.concatenate(keys)[labels.present]), causes=list(causes))
         found += [*causes.values(), *_of_numbers(fitted)]
+    else:
+        table = max(
+            (RawTable.of(X) for X in (request.X, request.X_unlabelled) if X is not None), key=lambda t: t.rows
+        )
+        rows = np.random.default_rng(0).permutation(table.rows)[:CHECKED_ROWS]
+        checks = replace(checks, spread=spread_of(scorer.model.scores(_encoded(fitted, table, rows))))
     findings = replace(fitted.findings, notes=fitted.findings.notes + found)
     return replace(
         fitted, scorer=scorer, findings=findings, checks=replace(checks, warnings=warnings + found)
@@ -71,8 +79,7 @@ def _causes(fitted: Fitted, table: RawTable, labels: Labels, groups: Array | Non
         order[even_subset(target.strata[order], min(CHECKED_ROWS, CHECKED_CELLS // len(encoder.used)))]
     )
     rows = np.flatnonzero(labels.present)[chosen]
-    sample = NamedCells(table.names, [cells[rows] for cells in table.vectors], table.labelled, len(rows))
-    values, sampled = np.vstack(list(fitted.scorer.encoded(sample, warn=False))), target.take(chosen)
+    values, sampled = _encoded(fitted, table, rows), target.take(chosen)
     pairings = [fitted.findings.pairings[position] for position in encoder.used]
     categorical, single = np.array([bool(column.levels) for column in encoder.features]), np.arange(len(rows))
     known = fitted.validation.groups if fitted.validation else None
@@ -102,6 +109,11 @@ def _causes(fitted: Fitted, table: RawTable, labels: Labels, groups: Array | Non
                 "their labels. Learn the prior without that source."
             )
     return found
+
+
+def _encoded(fitted: Fitted, table: RawTable, rows: Array) -> Array:
+    sample = NamedCells(table.names, [cells[rows] for cells in table.vectors], table.labelled, len(rows))
+    return np.vstack(list(fitted.scorer.encoded(sample, warn=False)))
 
 
 def _of_numbers(fitted: Fitted) -> list[str]:

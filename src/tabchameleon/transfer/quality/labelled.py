@@ -25,11 +25,6 @@ def repeats(rows: Array) -> int:
     return len(rows) - len(np.unique(keys_of(rows)))
 
 
-def occur_in(rows: Array, others: Array) -> Array:
-    """bool [rows]."""
-    return np.isin(keys_of(rows), keys_of(others))
-
-
 def are_labelled(fitted: Fitted, values: Array) -> Array:
     """bool [rows]: whether each encoded row equals one that the model has a label for."""
     return np.isin(keys_of(values), _known(fitted))

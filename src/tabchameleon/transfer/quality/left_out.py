@@ -20,6 +20,7 @@ from tabchameleon.transfer.gaussian_process.features import Design
 from tabchameleon.transfer.gaussian_process.inputs import additive_arrays
 from tabchameleon.transfer.matching.comparison import Comparison, Imposed
 from tabchameleon.transfer.parameters import Parameters
+from tabchameleon.transfer.quality.odd_sources import copies_among
 from tabchameleon.transfer.settings import TransferSettings
 from tabchameleon.transfer.sources import Sources
 from tabchameleon.transfer.statement import Estimate
@@ -56,10 +57,11 @@ def left_out_figures(
     With `columns`, which are positions among the prior's, each source is predicted from those alone.
     With `second_release` they are predicted as release 0.2 did, whose files do not hold these figures.
     """
+    copies = {} if second_release else copies_among(sources)
     taking_part = [
         index
         for index, part in enumerate(sources.parts)
-        if sources.task == "regression" or len(part.classes) > 1
+        if index not in copies and (sources.task == "regression" or len(part.classes) > 1)
     ][:MAX_SOURCES]
     if len(taking_part) < 2:
         return {}

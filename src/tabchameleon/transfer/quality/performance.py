@@ -14,16 +14,13 @@ from tabchameleon.transfer.fitted import Fitted
 from tabchameleon.transfer.folds import SCORED_ROWS
 from tabchameleon.transfer.model import Validation
 from tabchameleon.transfer.quality.labelled import labelled_rows, repeats
-from tabchameleon.transfer.quality.left_out import at_a_new_site, left_out_figures
+from tabchameleon.transfer.quality.unlabelled import without_labels
 from tabchameleon.transfer.statement import Basis, Performance
 from tabchameleon.transfer.targets import ClassTarget, NumericTarget, spell_classes
 
-MEASURE_LATER = "Label some rows, and adapt again or run `chameleon score`."
 LEAST_OF_A_CLASS = 2
 """With fewer, the class is absent whenever its row is held out."""
 LISTED_CLASSES = 6
-WEAK = {"auc": 0.6, "spearman": 0.2}
-"""Below these, an order is little better than chance."""
 USEFUL_MARGIN = 0.2
 """Of the way from chance to perfect: an interval of this half-width tells a weak model from a good one."""
 
@@ -39,7 +36,7 @@ def performance(fitted: Fitted) -> Performance:
             "Adapt again, or run `chameleon score`.",
         )
     if fitted.validation is None:
-        return _from_sources(fitted)
+        return without_labels(fitted)
     found = _cross_validated(fitted, fitted.validation)
     return replace(found, warning=_unfair_folds(fitted)) if fitted.format == 2 and found.metrics else found
 
@@ -172,30 +169,4 @@ def _lower_threshold(classes: list[str], shares: Array, probabilities: Array, la
         f"Most {quoted(classes[rare])} rows are missed. To find {found:.0%} of them, with false alarms for "
         f'{alarms:.0%} of the other rows, try --threshold "{classes[rare][:60]} -> {share:g}" in `predict` '
         "and `score`."
-    )
-
-
-def _from_sources(fitted: Fitted) -> Performance:
-    sources = fitted.findings.sources
-    if sources is None or not fitted.scorer.model.experts:
-        return Performance(
-            "none", "Every row gets the same prediction, so the model is no better than chance."
-        )
-    figures = left_out_figures(sources, fitted.settings, None, fitted.format == 2)
-    if not figures:
-        return Performance(
-            "none",
-            f"With no labels and one source, the model cannot tell how good it is. {MEASURE_LATER}",
-        )
-    name, lowest = ("auc", 0.0) if sources.task == "classification" else ("spearman", -1.0)
-    found = at_a_new_site(list(figures.values()), lowest)
-    weak = "The sources hardly predict each other. Expect little without labels or corrected maps."
-    return Performance(
-        "leave-one-site-out",
-        "Nothing was measured at this site, which has no labels. The sources' leave-one-site-out figures, "
-        "estimated from their summaries, hold for a site as like them as they are to each other:",
-        {name: found},
-        sites=figures,
-        remarks={name: ", ".join(f"{quoted(site)} {value:.2f}" for site, value in figures.items())},
-        advice=weak if found.estimate < WEAK[name] else "",
     )

@@ -19,7 +19,7 @@ from tabchameleon.transfer.gaussian_process.coefficients import CoefficientPrior
 from tabchameleon.transfer.gaussian_process.features import Design
 from tabchameleon.transfer.gaussian_process.inputs import additive_arrays
 from tabchameleon.transfer.parameters import Parameters
-from tabchameleon.transfer.quality.labelled import labelled_rows, occur_in
+from tabchameleon.transfer.quality.labelled import are_labelled, labelled_rows
 from tabchameleon.transfer.summary import Summary
 
 MAX_CANDIDATES = 5000
@@ -45,15 +45,18 @@ def suggest(fitted: Fitted, table: RawTable, n: int, estimator: str) -> Array:
     if fitted.format == 1:
         raise InputError("A model of format 1 cannot suggest rows. Adapt the prior again.")
     blocks, rng = fitted.scorer.encoded(table, estimator), np.random.default_rng(0)
-    values, positions = np.vstack(list(blocks)), rng.permutation(table.rows)[:MAX_CANDIDATES]
+    values, positions = np.vstack(list(blocks)), rng.permutation(table.rows)
+    repeats = are_labelled(fitted, values)
+    positions = positions[np.argsort(repeats[positions], kind="stable")[:MAX_CANDIDATES]]
     if not fitted.columns or not table.rows:  # nothing tells one row from another
         return positions[:n]
     values, labelled = values[positions], labelled_rows(fitted)
     features, covariance, precisions = _linear_model(
         fitted, values, labelled, constants.of(fitted.settings).model
     )
-    repeats = occur_in(values, labelled)
-    return np.asarray(positions[_greedy(features, covariance, precisions, repeats, min(n, len(values)))])
+    return np.asarray(
+        positions[_greedy(features, covariance, precisions, repeats[positions], min(n, len(values)))]
+    )
 
 
 def _linear_model(
