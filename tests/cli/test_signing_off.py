@@ -261,7 +261,7 @@ def test_the_screen_the_map_and_the_report_doubt_the_same_columns():
     written = pd.read_csv("map.csv", keep_default_na=False).set_index("column")
     assert float(written.loc["enzyme", "confidence"]) > 0.9
     assert list(written.index[written["review"].str.contains("doubtful")]) == ["enzyme"]
-    assert "is a guess: 'enzyme'." in printed
+    assert "In doubt: 'enzyme'." in printed
     assert "To check: enzyme." in Page("page.html").text
 
 
