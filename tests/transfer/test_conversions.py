@@ -223,6 +223,7 @@ def test_a_declared_order_is_used():
     [
         ("health", 5 - GRADE, 1 + GRADE, SICK, "opposite direction"),
         ("weight", (75 + 10 * NORMAL) * np.resize([1, 1, 2.2], 300), 75 + 10 * NORMAL, None, "another unit"),
+        ("size_mm", 5 + NORMAL / 2, 50 + 5 * NORMAL, None, "do not overlap"),
         ("pain", [1] * 7 + [2, 2, 3], [3] * 7 + [2, 2, 1], None, "mirror image"),
         (
             "temp",

@@ -13,7 +13,7 @@ from tabchameleon.records import Array
 from tabchameleon.tables.columns import Name, spell
 from tabchameleon.tables.names import listed, quoted
 from tabchameleon.transfer.column_map import Pairing
-from tabchameleon.transfer.matching.conversions import carry, quantity_of
+from tabchameleon.transfer.matching.conversions import PLAIN_FACTOR, carry, quantity_of
 from tabchameleon.transfer.matching.names import plain_names
 from tabchameleon.transfer.sources import Sources
 from tabchameleon.transfer.summary import ColumnSummary, Summary
@@ -30,8 +30,8 @@ STRAY_SHARE, STRAY_ROWS = 0.03, 4
 """The least that make a cluster of values in another unit."""
 TURNED = "it goes with the other columns in the opposite way to its match, so it may be reversed"
 TURNED_BY_MODEL = (
-    "it seems to run the other way from its match, and the model reads it so until the map says `reversed` or "
-    "`value`, or pairs its codes"
+    "it seems to run the other way from its match, and the model reads it so until the map says `reversed` "
+    "or `value`, or pairs its codes"
 )
 OPPOSITE = "the labels say that it acts in the opposite direction to its match, so it may be reversed"
 
@@ -103,7 +103,9 @@ def _misfit(ours: ColumnSummary, theirs: ColumnSummary, row: Pairing) -> str:
     low, high = theirs.values[[0, -1]]
     if not ours.odd and (_has_second_cluster(values, ours, theirs) or _has_other_unit(values, ours, theirs)):
         return "some of its values lie far from the rest, as if they were in another unit"
-    if not ours.unit and (values[0] > high or values[-1] < low):
+    # In a stated unit, another population may well lie apart, but not by a large factor.
+    near, far = sorted(abs(float(np.median(own))) for own in (values, theirs.values))
+    if (values[0] > high or values[-1] < low) and (not ours.unit or far > PLAIN_FACTOR * near):
         return "its values and its match's do not overlap"
     return ""
 
