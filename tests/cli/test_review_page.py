@@ -233,6 +233,7 @@ def test_hostile_names_stay_text_on_the_page_and_in_the_map(browser):
         assert not page.locator("main img, main b").count()
         saved = save_map(page)
     assert saved.read_text().splitlines()[1].startswith("'=cmd")
+    assert "B -> B" in saved.read_text()  # which says that it has no partner
     model = ChameleonClassifier(Prior.load("prior")).fit(
         rows := pd.read_csv("site.csv"), None, column_map=saved
     )

@@ -144,9 +144,9 @@ function fieldsOf(t, j, answer) {
   } else if (answer.how === "pairs") {
     const kept = k => !fields.missing.includes(column.codes[k]);
     // A code without a partner must not pass for one of theirs that is spelled alike.
-    const isLost = (place, k) => place === MISSING || (theirs.numeric && column.numeric) || theirs.words.includes(column.words[k]);
-    const pairs = answer.pairs.flatMap((place, k) => !kept(k) ? []
-      : place >= 0 ? [`${column.codes[k]} -> ${theirs.codes[place]}`] : isLost(place, k) ? [`${column.codes[k]} ->`] : []);
+    const isLost = (place, k) => place === MISSING || theirs.numeric || theirs.words.includes(column.words[k]);
+    const partner = (place, k) => place >= 0 ? theirs.codes[place] : isLost(place, k) ? "" : column.codes[k];
+    const pairs = answer.pairs.flatMap((place, k) => kept(k) ? [`${column.codes[k]} -> ${partner(place, k)}`.trim()] : []);
     const pairsAny = answer.pairs.some((place, k) => place >= 0 && kept(k));
     fields.conversion = pairsAny ? pairs.join(", ") : content.ofSources ? "" : "unknown";
   } else if (answer.how === "numbers") {

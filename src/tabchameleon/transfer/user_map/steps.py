@@ -177,7 +177,7 @@ class Steps:
             return step
         result = converted(step, self.cells, self.raw, False)
         result = self.readings[name].banded(self.cells[name], result) if self._is_banded(name) else result
-        misfit = _misfit(result, theirs)
+        misfit = _misfit(result, theirs, {spell(code) for code, other in rule.pairs if code == other})
         if misfit and rule.looks_inferred and not rule.inferred and name in self.raw:
             self.warnings.append(rule.set_aside(f"does not suit {quoted(rule.match)} ({misfit})"))
             self.rules[name], self.codings[name] = rule.unconverted(), self.given.get(name, Coding())
@@ -327,13 +327,13 @@ def _absent(codes: Iterable[str], cells: Array, column: Column) -> list[str]:
     return [code for k, code in enumerate(wanted) if k not in found]
 
 
-def _misfit(cells: Array, theirs: ColumnSummary) -> str:
-    """Why converted cells cannot pass for the source's, or nothing."""
+def _misfit(cells: Array, theirs: ColumnSummary, kept: set[str]) -> str:
+    """Why converted cells cannot pass for the source's, or nothing. `kept` are paired with themselves."""
     if not theirs.rows:
         return ""
     column = theirs.column if theirs.column.worded else Column(theirs.column.name)
     numbers, foreign = column.encode(cells)
-    if foreign:
+    if foreign := [word for word in foreign if word not in kept]:
         return f"it gives {listed(foreign, 3)}, which the prior lacks"
     if column.worded or np.isnan(numbers).all():
         return ""
