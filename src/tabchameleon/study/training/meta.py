@@ -13,8 +13,8 @@ from tabchameleon.transfer.parameters import Parameters
 START = Parameters.from_json(
     {
         "direction": [3.5, -1, 0, 1, 0.3, 0.8, 0],
-        "marginal_share": [1.2, 1, 1, 1, 1, 1, 1],
-        "variance": [1, 0.5, 1.5, 0.15, 0.025, 0.5, 0.4],
+        "marginal_share": [1.3, 1.2, 1, 1, 1, 1, 1],
+        "variance": [1.2, 0.8, 1.2, 0.15, 0.025, 0.5, 1],
         "independent": 0.07,
         "correlated": 0.3,
         "curve_growth": 1,
@@ -36,13 +36,13 @@ START = Parameters.from_json(
         "intercept_variance": 0.5,
         "temper": 0.8,
         "network_share": [-3, 0, 0, 0, 0, 1, 3, 0],
-        "scale": [0.3, -0.3, 0, -0.2, 0, -0.5, 0, 0],
-        "network_scale": [-2.5, 0, 0, 0, 0, 0, 2.5, 0],
-        "spread_power": 0.1,
+        "scale": [0.1, 0, -0.3, -0.2, -0.2, -0.8, -0.3, 0],
+        "network_scale": [-2.2, 0, 0, 0, 0, 0, 2.5, 0],
+        "spread_power": -0.1,
         "grade_share": 2,
     }
 )
-"""Round numbers of the right size, from which training starts."""
+"""Round numbers from which training starts. They come from earlier fits to the benchmark's families."""
 SIGNED = (
     "direction",
     "breadth_power",

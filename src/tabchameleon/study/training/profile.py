@@ -20,7 +20,7 @@ from tabchameleon.validation.family import Site
 
 ALL = "all families"
 """The fold that leaves none out."""
-ABLATION_SHARE = 0.25
+ABLATION_SHARE = 0.15
 """An ablation goes on from the whole model's fit for this share of its steps, at half its rate."""
 
 
