@@ -1,6 +1,6 @@
 """A site without its rows: how each column is distributed, and how it bears on the target.
 
-This is all that the effects expert and the learned matcher need of a source.
+This is all that the model and the learned matcher need of a source.
 """
 
 from collections.abc import Mapping

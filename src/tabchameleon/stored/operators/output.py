@@ -73,7 +73,7 @@ class Numbers:
             ends = np.array([truth.min(), truth.max()])
             slope = np.diff(transform.numbers(ends))[0] / (np.diff(ends)[0] or 1)
             smearing = Smearing(np.quantile(errors - errors.mean(), SMEARING), float(ends[1]), float(slope))
-        # The transform and the blend were fitted to all of these rows, which flatters the errors a little.
+        # The transform and the scale were fitted to all of these rows, which flatters the errors a little.
         return cls(transform, smearing, np.sort(np.abs(errors)), 1 + FITTED_PARAMETERS / len(errors))
 
     @property

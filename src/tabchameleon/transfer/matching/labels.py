@@ -33,20 +33,22 @@ class LabelPairing:
     against_words: bool = False  # and whether the evidence overruled it
 
 
-def effect_affinity(ours: Summary, votes: list[SourceEffect], classes: int, settings: LabelSettings) -> Array:
+def effect_affinity(
+    ours: Summary, effects: list[SourceEffect], classes: int, settings: LabelSettings
+) -> Array:
     """[our labels, a source's classes]: the log-likelihood of our effects around theirs, less a constant."""
     labels = ours.columns[0].effects.shape[1]
     products, weights = np.zeros((labels, classes)), np.zeros(len(ours.columns))
-    for vote in votes:
-        column = ours.columns[vote.column]
-        products += vote.probability * (column.effects.T * column.shares) @ vote.effects
-        weights[vote.column] += vote.probability
+    for effect in effects:
+        column = ours.columns[effect.column]
+        products += effect.probability * (column.effects.T * column.shares) @ effect.effects
+        weights[effect.column] += effect.probability
     if not weights.any() or not ours.labelled:
         return products
     # Columns that repeat one another would be counted more than once, and so would the last class.
-    voted = np.flatnonzero(weights)
+    matched = np.flatnonzero(weights)
     redundancy = (
-        weights[voted] @ ours.correlations[np.ix_(voted, voted)] ** 2 @ weights[voted] / weights.sum()
+        weights[matched] @ ours.correlations[np.ix_(matched, matched)] ** 2 @ weights[matched] / weights.sum()
     )
     variance = settings.effect_variance + 0.8 * labels / ours.labelled
     return np.asarray(products / variance / max(redundancy, 1) * (labels - 1) / labels)
