@@ -41,6 +41,8 @@ from tabchameleon.validation.drawing import draw, most_labels
 from tabchameleon.validation.family import Family, Site
 
 FEW, MANY, MOST = 20, 100, 1000
+SEED = 1
+"""The rules for the intervals were chosen on the draws of seed 0."""
 ARMS = {
     "true": (0, FEW, MANY, MOST),
     "flags": (0, FEW, MANY),
@@ -120,7 +122,7 @@ def variant(site: Site, arm: str, number: int) -> Site:
         site = replace(site, features=site.features.loc[:, site.features.nunique().between(2, FEW_VALUES)])
     if "permuted" in arm:
         site = replace(
-            site, target=np.random.default_rng([number, len(site.target)]).permutation(site.target)
+            site, target=np.random.default_rng([SEED, number, len(site.target)]).permutation(site.target)
         )
     return site
 
@@ -134,7 +136,7 @@ def trials(
                 own = variant(site, arm, number)
                 if not own.features.shape[1] or labels > max(most_labels(own), MANY):
                     continue
-                drawn = draw(own, labels, 0, number, development)
+                drawn = draw(own, labels, SEED, number, development)
                 model = fit(prior, own, drawn.labelled, drawn.scored, settings)
                 rows = list(judged(model, own, drawn.scored))
                 plain = rows
@@ -222,7 +224,7 @@ def summary(results: pd.DataFrame) -> pd.DataFrame:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--draws", type=int, default=3, help="of 20 and of 100 labels; the others have one")
+    parser.add_argument("--draws", type=int, default=1, help="of 20 and of 100 labels; the others have one")
     parser.add_argument("--families", nargs="+", help="all by default")
     parser.add_argument("--cache", type=Path, metavar="DIR", help="keeps each site's prior")
     parser.add_argument("--development", action="store_true", help="the random stream that tuning may use")

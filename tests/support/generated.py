@@ -103,6 +103,34 @@ def scarce_tasks():
     return [figures("Scarce tasks", report_table("target_models_controls/scarce_tasks/errors.csv"))]
 
 
+def signoff():
+    """Shares of the fits of benchmarks/signoff.py."""
+    trials = pd.read_csv(PUBLISHED / "signoff/trials.csv")
+    fits, real = trials[trials["metric"].isin(["auc", "spearman"])], trials[trials["arm"] == "true"]
+
+    def shares(rows, values):
+        return values[rows.index].groupby(rows["labels"]).mean().map("{:.0%}".format, na_action="ignore")
+
+    held = trials["covered"]
+    table = {
+        "AUC or rank correlation is in its interval": shares(fits.query("arm == 'true'"), held),
+        "The same, from flags and categories alone": shares(fits.query("arm == 'flags'"), held),
+        "The same, with suggested labels": shares(fits.query("arm == 'suggested'"), held),
+        "Another figure is in its interval": shares(real.drop(fits.index, errors="ignore"), held),
+        "Shuffled labels are called better than chance": shares(
+            fits[fits["arm"].str.contains("permuted")], trials["claimed"]
+        ),
+        "A warning above is given": shares(fits.query("arm == 'true'"), trials["warned"].notna()),
+        "Width of the AUC's interval": real.query("metric == 'auc'").groupby("labels")["width"].mean(),
+    }
+    return [
+        figures(
+            "Labels",
+            pd.DataFrame({k: v.astype(object) for k, v in table.items()}).T.rename(columns="{:,}".format),
+        )
+    ]
+
+
 def printed_by(benchmark):
     """A benchmark prints Markdown, which is kept as it was printed."""
     return lambda: [(PUBLISHED / "benchmarks" / f"{benchmark}.md").read_text("utf-8").strip()]
@@ -112,7 +140,7 @@ GENERATORS = {
     generator.__name__: generator
     for generator in (
         *(tabular_methods, families, paper, across_tables, transfer, across_sites, defects),
-        *(sinusoids, gaussians, authors_program, scarce_tasks),
+        *(sinusoids, gaussians, authors_program, scarce_tasks, signoff),
         *(site_figures.headline, site_figures.site_means, site_figures.site_gains, site_figures.site_maps),
         *(keys.keys_common, keys.keys_tabular, keys.keys_sites, keys.keys_target_models, keys.keys_catalogue),
         keys.keys_training,

@@ -60,6 +60,13 @@ def test_a_cross_validated_row_counts_for_less_than_a_new_one(site):
     assert 1.2 * independent < high - low < 1.4 * independent
 
 
+def test_a_rate_that_few_held_out_rows_decide_may_be_all_or_nothing(site):
+    X, y = site(400, 1)
+    rows = np.append(np.flatnonzero(y == "well")[:100], np.flatnonzero(y == "sick")[:25])
+    stated = ChameleonClassifier().fit(X.iloc[rows], y[rows], positive="sick", prevalence=0.1).performance_
+    assert stated.metrics["specificity"].estimate < 1 == stated.metrics["specificity"].high
+
+
 def test_random_labels_are_not_called_predictable(prior, many):
     labels = np.random.default_rng(3).permutation(many[1])
     assert covers(ChameleonClassifier(prior).fit(many[0], labels).performance_.metrics["auc"], 0.5)

@@ -21,6 +21,7 @@ from tabchameleon.transfer.targets import ClassTarget, NumericTarget, spell_clas
 LEAST_OF_A_CLASS = 2
 """With fewer, the class is absent whenever its row is held out."""
 LISTED_CLASSES = 6
+FEW_CROSSINGS = 2
 USEFUL_MARGIN = 0.2
 """Of the way from chance to perfect: an interval of this half-width tells a weak model from a good one."""
 
@@ -121,13 +122,15 @@ def of_classes(
     counts, is_held_out = np.bincount(labels, minlength=len(classes)), basis == "cross-validation"
     worth = metrics.worth_of_classes(probabilities, labels, groups) * metrics.HELD_OUT_WORTH**is_held_out
     found = metrics.of_classes(probabilities, labels, decide(probabilities, threshold), positive, worth)
+    sides = {"sensitivity": positive, "specificity": 1 - positive}
+    if is_held_out and fitted.format > 2:
+        found |= {n: _to_the_ends(found[n], worth * counts[k]) for n, k in sides.items() if n in found}
     makeup = ", ".join(f"{count:,} {quoted(label)}" for label, count in zip(classes, counts, strict=True))
     if len(classes) > LISTED_CLASSES:
         makeup = f"{np.count_nonzero(counts)} of {len(classes)} classes"
     stated = Performance(basis, f"{opening} {len(labels):,} labelled rows ({makeup}):", found, len(labels))
     if len(classes) != 2:
         return replace(stated, remarks={"auc": "the mean of each class's against the rest"})
-    sides = {"sensitivity": positive, "specificity": 1 - positive}
     rates = [
         f"{found[n].estimate:.0%} of the {quoted(classes[k])} rows" for n, k in sides.items() if n in found
     ]
@@ -146,6 +149,12 @@ def of_classes(
         f"{' and '.join(rates)}.",
         advice="\n".join(filter(None, advice)),
     )
+
+
+def _to_the_ends(rate: Estimate, rows: float) -> Estimate:
+    """A few rows may cross the threshold in the folds' models although none does in the delivered one."""
+    low = 0.0 if rate.estimate * rows <= FEW_CROSSINGS else rate.low
+    return Estimate(rate.estimate, low, 1.0 if (1 - rate.estimate) * rows <= FEW_CROSSINGS else rate.high)
 
 
 def site_shares(fitted: Fitted) -> Array:
