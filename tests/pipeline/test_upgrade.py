@@ -17,6 +17,8 @@ from tests.pipeline.test_dvc import mlflow_runs
 from tests.support.processes import run
 
 ARCHIVE = Path(__file__).parents[1] / "releases/c92f025/workspace.tar.xz"
+RENEWED = {"chameleon_plus", "sklearn.naive_bayes.GaussianNB"}
+"""The one has a new version, and the other is known by that of the installed scikit-learn."""
 
 
 @pytest.fixture
@@ -41,6 +43,19 @@ def stored(folder):
     return {path.name: path.stat().st_mtime_ns for path in folder.glob(".cells/*.safetensors")}
 
 
+@pytest.mark.parametrize("release", ["c92f025", "86d27b8"])
+def test_a_releases_cells_are_reused(folder, release):
+    """The slow tests below see the same through DVC, and with MLflow."""
+    with tarfile.open(ARCHIVE.parents[1] / release / ARCHIVE.name) as archive:
+        archive.extractall(folder, filter="data")
+    (workspace := Workspace.open(folder)).download("cpu")
+    cells = workspace.plan().cells
+    reused = {cell.labels["method"] for cell in cells if workspace.store.find(cell.unit.key)}
+    assert {cell.labels["method"] for cell in cells} - reused <= RENEWED
+    assert ("linear" in reused) is (release == "86d27b8")  # the workspace's own method
+
+
+@pytest.mark.slow
 def test_it_names_the_upgrade_and_then_gives_its_results_from_its_cells(old):
     expected, before = results(old), stored(old)
     index = json.loads((old / "work/tiny/meta_train/index.json").read_text())
@@ -54,14 +69,12 @@ def test_it_names_the_upgrade_and_then_gives_its_results_from_its_cells(old):
     assert before.items() <= stored(old).items()
     now = json.loads((old / "work/tiny/meta_train/index.json").read_text())
     keys = [{cell["labels"]["method"]: cell["key"] for cell in of["cells"]} for of in (index, now)]
-    assert {name for name in keys[0] if keys[0][name] != keys[1][name]} <= {
-        "chameleon_plus",
-        "sklearn.naive_bayes.GaussianNB",
-    }
+    assert {name for name in keys[0] if keys[0][name] != keys[1][name]} <= RENEWED
     # The prior and the cell of chameleon_plus, and the classifier, whose key now has its package's version.
     assert len(stored(old)) - len(before) <= 3
 
 
+@pytest.mark.slow
 def test_a_workspace_of_the_second_release_runs_as_it_is_and_gains_no_duplicates(folder):
     with tarfile.open(ARCHIVE.parents[1] / "86d27b8" / ARCHIVE.name) as archive:
         archive.extractall(folder, filter="data")
@@ -76,8 +89,7 @@ def test_a_workspace_of_the_second_release_runs_as_it_is_and_gains_no_duplicates
     changed = {
         new["labels"]["method"] for old, new in zip(cells, now, strict=True) if old["key"] != new["key"]
     }
-    # The one has a new version, and the other is known by that of the installed scikit-learn.
-    assert changed <= {"chameleon_plus", "sklearn.naive_bayes.GaussianNB"}
+    assert changed <= RENEWED
     assert mlflow_runs(folder) == ["FINISHED"] * (runs + 2 * len(changed))  # a new cell, and its method's run
     assert "You had edited" not in CliRunner().invoke(app, ["init", ".", "--upgrade"]).stdout
     assert (folder / "flows/ui.py").exists()
