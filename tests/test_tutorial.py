@@ -40,14 +40,18 @@ def follow():
     printed_by("chameleon example .")
     for name, lines in MAPS.items():
         Path(f"{name}.map.csv").write_text(lines)
+    aucs = {}
     for command, shown in STEPS:
         printed = printed_by(command)
+        if command.startswith("chameleon score"):
+            aucs[command.split()[2]] = float(re.search(r"AUC +(\S+)", printed)[1])
         assert set(map(wording, shown.splitlines())) <= {"...", *map(wording, printed.splitlines())}, command
-    return printed
+    return aucs
 
 
 def test_the_tutorial(folder):
-    assert float(re.search(r"AUC +(\S+)", follow())[1]) > 0.7
+    aucs = follow()
+    assert aucs["first.model"] > aucs["men.model"] > 0.7
     assert "education &rarr; edu" in Path("report.html").read_text()
     assert Path("predictions.csv").read_text().splitlines()[1].startswith("00041,")
 
@@ -63,7 +67,7 @@ def followed(tmp_path_factory):
 def assert_as_shown(saved, name):
     shown = pd.read_csv(io.StringIO(MAPS[name]), dtype=str)
     assert saved.name == f"{name}.map.csv"
-    pd.testing.assert_frame_equal(pd.read_csv(saved, dtype=str).dropna(axis=1, how="all"), shown)
+    pd.testing.assert_frame_equal(pd.read_csv(saved, dtype=str), shown)
 
 
 def test_its_clicks_give_the_maps_that_it_shows(followed, tmp_path):

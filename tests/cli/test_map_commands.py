@@ -278,3 +278,14 @@ def test_a_written_map_shows_a_code_that_the_usual_range_hides():
     assert "99999999 (4 rows) may stand for missing" in run(f"{ADAPT} --map-out m.csv --out model").stderr
     assert "99999999 in 4 rows" in pd.read_csv("m.csv", index_col="column").examples["FBS"]
     assert "99999999" in ChameleonClassifier.load("model").alignment_.set_index("column").examples["FBS"]
+
+
+def test_unlabelled_rows_that_still_have_the_target_do_not_predict_from_it():
+    assert "'y' is not used" in run("adapt prior other.csv --no-labels --out model").stderr
+    assert "AUC" in run("score model other.csv --target y --labels 'Cad -> 1, Normal -> 0'").stdout
+
+
+def test_a_source_is_not_linked_to_a_column_that_its_map_says_it_lacks():
+    Path("map.csv").write_text("source,column,match\nother,(none),age\n")
+    run("learn source.csv other.csv --target y --summary-only --map map.csv --out joined")
+    assert Prior.load("joined").origins["age"] == [("source", "age")]

@@ -109,6 +109,7 @@ def test_answers_by_mouse_survive_a_reload_and_give_the_plain_table(browser, wid
         open_column(page, "q4")
         choose(page, "size")
         page.check("#how-ranges")
+        assert page.inner_text("#chosen").strip() == "Selected: size \u00b7 Cut it into their categories"
         open_column(page, "age")
         page.get_by_label("999 means missing").check()
         page.click("summary")
@@ -169,7 +170,7 @@ def test_the_keyboard_alone_answers_skips_and_saves(browser):
             page.keyboard.press("Enter")
         download.value.save_as("map.csv")
     assert 0 < asked["matter"] < len(asked["questions"])
-    assert Path("map.csv").read_text().splitlines()[1:] == ["q2,health,reversed,,,,,"]
+    assert Path("map.csv").read_text().splitlines()[1:] == ["q2,health,reversed"]
     run(*ADAPT, "--no-labels", "--map", "map.csv")
     assert list(harmonised().health) == list(at_another_site(1)[0].health)
 
@@ -269,7 +270,7 @@ def test_a_page_of_2000_columns_draws_no_more_than_it_shows(browser):
         page.locator("tbody button").click()
         choose(page, "s1994")
         assert page.locator("main *:not(option)").count() < 500
-        assert save_map(page).read_text().splitlines()[1].startswith("c1999,s1994,")
+        assert save_map(page).read_text().splitlines()[1].startswith("c1999,s1994")
 
 
 def test_columns_follow_their_concept_into_another(browser):
@@ -308,3 +309,22 @@ def test_columns_follow_their_concept_into_another(browser):
     *_, last = origins = sources.origins[sources.positions["chol (mg/dL)"]]
     assert len(origins) == 3
     assert list(sources.summary_of(last).values) == [190.5, 240]
+
+
+def test_that_a_site_lacks_a_column_is_saved_obeyed_and_not_asked_again(browser):
+    pd.read_csv("site.csv")[["age", "room", "q3"]].to_csv("site.csv", index=False)
+    run(*ADAPT, "--no-labels", "--review", "site.html")
+    with opened(browser, "site.html") as page:
+        while "have" not in (title := page.inner_text("h2")):
+            page.click("#skip")
+        page.click("#confirm")
+        saved = save_map(page)
+    (line,) = saved.read_text().splitlines()[1:]
+    assert title == f"Does site have \u201c{line.removeprefix('(none),')}\u201d?"
+    saved.write_text(f"{saved.read_text()}(none),age\n")
+    run(*ADAPT, "--no-labels", "--map", saved, "--review", "again.html", "--map-out", "written.csv")
+    assert ChameleonClassifier.load("model").alignment_.match[0] is None
+    assert list(pd.read_csv("written.csv").column).count("(none)") == 2
+    assert len(content("again.html")["questions"]) < len(content("site.html")["questions"])
+    with opened(browser, "again.html") as page:
+        assert save_map(page).read_text().splitlines()[1:] == [line, "(none),age"]

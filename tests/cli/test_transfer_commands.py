@@ -2,6 +2,7 @@ import io
 import runpy
 import shutil
 from contextlib import chdir
+from dataclasses import replace
 from decimal import Decimal
 from pathlib import Path
 
@@ -12,7 +13,7 @@ import pyarrow.parquet as pq
 import pytest
 from typer.testing import CliRunner
 
-from tabchameleon import ChameleonClassifier
+from tabchameleon import ChameleonClassifier, Prior
 from tabchameleon.cli import app
 from tabchameleon.errors import InputError
 from tabchameleon.tables.reading import delimited
@@ -134,6 +135,9 @@ def test_categories_and_labels_stay_the_users_own(monkeypatch):
 def test_each_source_may_name_its_target():
     pd.read_csv("site_b.csv").rename(columns={"cultivar": "grape"}).to_csv("site_b.csv", index=False)
     run("learn site_a.csv site_b.csv --target cultivar --target grape --out again")
+    sources = Prior.load("again").sources
+    assert {part.target for part in sources.parts} == {"cultivar", "grape"}
+    Prior(replace(sources, parts=[replace(part, target="cultivar") for part in sources.parts])).save("again")
     assert Path("again").read_bytes() == Path("prior").read_bytes()
 
 

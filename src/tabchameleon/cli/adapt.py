@@ -177,7 +177,7 @@ def adapt(
             write_atomically(scratch[map_out], map_csv(site_map(model, table, chosen)))
         if review:
             described = replace(table, descriptions=descriptions)
-            page = site_page(review, model, labelled.stem, described, more_rows, command.labels or {})
+            page = site_page(review, model, labelled.stem, described, more_rows, command.labels or {}, chosen)
             write_atomically(scratch[review], page)
         if report:
             inputs = {"Model": out, "Prior": prior, "Rows": labelled, "Target": target, "Groups": group}

@@ -12,7 +12,7 @@ from tabchameleon.tables.names import distinct, listed
 from tabchameleon.tables.schema import RawTable, noting_codings, noting_decimal_marks
 from tabchameleon.tables.table import Table
 from tabchameleon.transfer.quality.review import is_doubtful
-from tabchameleon.transfer.user_map.binding import bind, columns_of, pairs_labels
+from tabchameleon.transfer.user_map.binding import bind, columns_of, names_no_column, pairs_labels
 from tabchameleon.transfer.user_map.files import NO_MATCH, cells_of, read_map
 from tabchameleon.transfer.user_map.rules import Rule, UserMap
 
@@ -36,7 +36,11 @@ def map_lines(alignment: pd.DataFrame) -> list[str]:
 def review_lines(alignment: pd.DataFrame, page: Path | None = None) -> list[str]:
     doubtful = [row["column"] for row in alignment.to_dict("records") if is_doubtful(row)]
     advice = f"open {page} in a browser" if page else "add --review PAGE.html"
-    return [f"In doubt: {listed(doubtful)}. To settle them, {advice}."] if doubtful else []
+    return (
+        [f"In doubt: {listed(doubtful)}. To settle {'it' if len(doubtful) == 1 else 'them'}, {advice}."]
+        if doubtful
+        else []
+    )
 
 
 def read_maps(
@@ -83,7 +87,7 @@ def in_shared_terms(table: Table, user_map: UserMap) -> tuple[Table, dict[str, s
 
 def _fits(rule: Rule, table: Table) -> bool:
     columns = columns_of(table.features.columns)
-    if pairs_labels(rule, columns, table.target.name):
+    if pairs_labels(rule, columns, table.target.name) or names_no_column(rule, columns):
         return True
     needed = (
         [operand.column or rule.column for operand in rule.formula.operands.values()] if rule.formula else []

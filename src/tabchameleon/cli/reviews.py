@@ -9,6 +9,7 @@ import pandas as pd
 from tabchameleon.cli.written_maps import (
     label_doubt,
     label_doubts,
+    lacked,
     raw_summaries,
     source_labels,
     source_table,
@@ -32,6 +33,7 @@ def site_page(
     table: Table,
     more_rows: Sequence[pd.DataFrame],
     paired: Mapping[str, str],
+    given: UserMap | None = None,
 ) -> bytes:
     """`table` has the descriptions that the model was given, and `paired` the labels that the user paired."""
     findings = model.fitted_.findings
@@ -45,9 +47,10 @@ def site_page(
         labels if table.target.nunique() > 1 else [],
         label_doubt(model.notes_),
         write_pairs(paired.items()),
+        lacked(given or UserMap(), table),
     )
     positive = labels[model.scorer_.positive] if len(labels) == 2 else (None, None)
-    shown = content([reviewed], findings.sources, False, *positive)
+    shown = content([reviewed], findings.sources, False, str(table.target.name or ""), *positive)
     return review_page(f"Review the columns of {name}", shown, map_name(page)).encode(
         errors="backslashreplace"
     )
@@ -66,11 +69,15 @@ def sources_page(
         labels = [] if is_merged else source_labels(sources, name)
         source = Reviewed(name, own, source_table(sources, name, own), raw_summaries(table), labels)
         doubt = label_doubt(label_doubts(sources, name))
-        reviewed.append(replace(source, label_doubt=doubt, given_labels=_given_labels(told, table)))
+        reviewed.append(
+            replace(
+                source, label_doubt=doubt, given_labels=_given_labels(told, table), lacks=lacked(told, table)
+            )
+        )
     order = [part.name for part in sources.parts]
     reviewed.sort(key=lambda source: order.index(source.name))
     positive = max(sources.links.classes) if len(sources.links.classes) == 2 else None
-    shown = content(reviewed, sources, True, positive, positive)
+    shown = content(reviewed, sources, True, "", positive, positive)
     return review_page("Review the sources' columns", shown, map_name(page)).encode(errors="backslashreplace")
 
 

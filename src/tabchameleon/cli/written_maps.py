@@ -23,9 +23,9 @@ from tabchameleon.transfer.map_table import examples_of, map_table
 from tabchameleon.transfer.settings import TransferSettings
 from tabchameleon.transfer.sources import Sources
 from tabchameleon.transfer.summary import ColumnSummary, summaries_of
-from tabchameleon.transfer.user_map.binding import bind, columns_of, pairs_labels
+from tabchameleon.transfer.user_map.binding import bind, columns_of, names_no_column, pairs_labels
 from tabchameleon.transfer.user_map.files import read_map
-from tabchameleon.transfer.user_map.rules import LABELS, OPEN, Rule, UserMap
+from tabchameleon.transfer.user_map.rules import LABELS, NO_COLUMN, OPEN, Rule, UserMap
 
 MOST_NAMED = 5
 FIELDS = [
@@ -140,6 +140,7 @@ def _written(
     columns = columns_of(table.features.columns)
     told = [rule for rule in given.rules if pairs_labels(rule, columns, table.target.name)]
     rows += [{"column": rule.column, "conversion": rule.conversion, "decided_by": "user"} for rule in told]
+    rows += [{"column": NO_COLUMN, "match": name, "decided_by": "user"} for name in lacked(given, table)]
     if labels and not told and columns.get(LABELS) is None:
         pairs, doubt = write_pairs(labels), label_doubt(notes)
         line = {
@@ -151,6 +152,12 @@ def _written(
         }
         rows.append(line | {"review": "1 doubtful and influential" if doubt else ""})
     return pd.DataFrame(rows, columns=FIELDS, dtype=object)
+
+
+def lacked(given: UserMap, table: Table) -> list[Name]:
+    """The shared columns that the map says the table does not have."""
+    columns = columns_of(table.features.columns)
+    return [rule.match for rule in given.rules if rule.match is not None and names_no_column(rule, columns)]
 
 
 def label_doubt(notes: Sequence[str]) -> str:

@@ -1,6 +1,6 @@
 """A site against all the sources of a prior: its labels' classes, and its columns' matches."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self
 
@@ -34,6 +34,8 @@ class Instructions:
     effects: Mapping[Name, int] = field(default_factory=dict)
     """By a column's name: 1 if its larger `positions` are expected to raise the positive class or the number,
     and -1 if they are expected to lower it."""
+    lacks: Sequence[int] = ()
+    """The prior's columns that the site does not have."""
 
 
 @dataclass(frozen=True)
@@ -75,11 +77,13 @@ class Alignment:
         links: Links,
         labels: LabelPairing,
         matcher: Matcher,
+        lacks: Sequence[int] = (),
     ) -> Self:
         """The second pass against each source, pooled over the columns that the sources share."""
         classes = [links.classes_of(index, labels.classes) for index in range(len(comparisons))]
         second = [c.second_pass(first[index], classes[index], matcher) for index, c in enumerate(comparisons)]
         pooled = _pooled(second, links)
+        pooled[:, list(lacks)] = 0
         sources = [
             SourceMatch(comparisons[index], second[index], classes[index], pooled[:, shared])
             for index, shared in enumerate(links.columns)
@@ -120,7 +124,7 @@ def align(
     for index in sorted(most_alike[: settings.joint.sources]):
         classes = links.classes_of(index, labels.classes)
         comparisons[index] = comparisons[index].with_joint_maps(site, first[index].matrix, classes, rng)
-    return Alignment.of(comparisons, first, links, labels, matcher)
+    return Alignment.of(comparisons, first, links, labels, matcher, instructions.lacks)
 
 
 def _pooled(posteriors: list[PairPosterior], links: Links) -> Array:

@@ -3,6 +3,7 @@
 A doubt is a clause about one column. It stands in the map's field `doubt`, and in a warning.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import replace
@@ -74,10 +75,13 @@ def map_warnings(sources: Sources, summary: Summary, rows: list[Pairing]) -> lis
     columns = defaultdict(list)
     for row in rows:
         for doubt in row.doubts:
-            columns[doubt].append(row.column)
+            # Columns with the same odd values share a warning, so it leaves out their counts.
+            columns[re.sub(r" \([\d,]+ rows?\)", "", doubt)].append((row.column, doubt))
     warnings = [
-        f"Check {'column' if len(names) == 1 else 'each of the columns'} {listed(names)} in the map: {doubt}."
-        for doubt, names in columns.items()
+        f"Check column {quoted(found[0][0])} in the map: {found[0][1]}."
+        if len(found) == 1
+        else f"Check the columns {listed([name for name, _ in found])} in the map. For each one, {doubt}."
+        for doubt, found in columns.items()
     ]
     return warnings + _unmatched_namesakes(sources, summary, rows)
 

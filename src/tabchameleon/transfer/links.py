@@ -130,6 +130,7 @@ class Links:
         names = [part.declared.get(name) or name for name in part.summary.names]
         declared = {name for other in (*earlier, part) for name in other.declared.values()}
         position_of = {name: position for position, name in enumerate(self.names)}
+        probabilities[:, [position_of[name] for name in part.lacks if name in position_of]] = 0
         for j, own in enumerate(part.summary.names):
             if own in part.declared:
                 probabilities[j] = 0

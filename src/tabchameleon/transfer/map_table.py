@@ -7,10 +7,11 @@ import pandas as pd
 
 from tabchameleon.tables.columns import Name, spell
 from tabchameleon.transfer.column_map import Pairing
-from tabchameleon.transfer.quality.review import is_doubtful
+from tabchameleon.transfer.quality.review import SURE, is_doubtful
 from tabchameleon.transfer.sources import Sources
 from tabchameleon.transfer.summary import ColumnSummary
 
+UNSURE = "the matcher is not sure of its choice"
 SHOWN_WORDS, LONGEST_WORD = 6, 30
 SHOWN_SHARES = (0.05, 0.5, 0.95)
 
@@ -30,6 +31,7 @@ def map_table(
             sources and pairing.match is not None and sources.summary_of(sources.reference(pairing.match))
         )
         row["review"], row["influence"] = _review(row, influence * used >= 1), influence
+        row["doubt"] = "; ".join([*[UNSURE] * (pairing.confidence < SURE), *pairing.doubts])
         row["examples"] = examples_of(own[pairing.column]) if pairing.column in own else ""
         row["match_examples"] = examples_of(theirs) if theirs else ""
         rows.append(row)

@@ -44,6 +44,8 @@ class Part:
     """The shared name that the user has given a column, or None to keep it apart."""
     declared_classes: dict[str, str] = field(default_factory=dict)
     summary_only: bool = False
+    target: str = ""  # its column's name, if it had one
+    lacks: tuple[Name, ...] = ()  # the shared columns that the user says it does not have
     counts_unlabelled: bool = False
     """Whether unlabelled rows could fill its bins, as in release 0.2."""
     order: list[str] = field(default_factory=list)

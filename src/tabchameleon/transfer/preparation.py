@@ -9,8 +9,8 @@ import numpy as np
 
 from tabchameleon.errors import InputError
 from tabchameleon.records import Array
-from tabchameleon.tables.columns import find_label, spell_label
-from tabchameleon.tables.names import listed, quoted
+from tabchameleon.tables.columns import Column, find_label, spell_label
+from tabchameleon.tables.names import folded, listed, quoted
 from tabchameleon.tables.schema import RawTable, stack
 from tabchameleon.transfer import targets
 from tabchameleon.transfer.alignment import Instructions
@@ -23,6 +23,9 @@ from tabchameleon.transfer.targets import Task
 from tabchameleon.transfer.user_map.binding import Mapped, bind
 from tabchameleon.transfer.user_map.files import given_map
 from tabchameleon.transfer.user_map.readings import by_value_labels
+from tabchameleon.transfer.user_map.rules import UserMap
+
+LIKE_THE_TARGET = "it has the name of the sources' target"
 
 
 @dataclass(frozen=True)
@@ -67,14 +70,17 @@ def prepare(request: Request, task: Task, sources: Sources | None) -> Prepared:
         table = stack(table, RawTable.of(request.X_unlabelled))
     if not table.rows:
         raise InputError("There are no rows: 0 sample(s). Give rows of the new site, with labels or without.")
-    mapped = bind(given_map(request.column_map), table, sources, getattr(request.y, "name", None))
+    user_map, set_aside = given_map(request.column_map), list[str]()
+    if sources and request.y is None:
+        table, set_aside = _without_target(table, user_map, sources)
+    mapped = bind(user_map, table, sources, getattr(request.y, "name", None))
     table, schema = mapped.table, mapped.schema
     told = {spell_label(label): spell_label(to) for label, to in request.label_map.items()}
     label_map = {label: to for label, to in mapped.labels.items() if to not in told.values()} | told
     label_map = by_value_labels(label_map, request.y)
     if label_map and task == "regression":
         raise InputError("A numeric target has no labels to pair. Take that line out of the map.")
-    warnings, matches, imagined = labels.doubts() + mapped.warnings, {}, {}
+    warnings, matches, imagined = labels.doubts() + mapped.warnings + set_aside, {}, {}
     if sources is None:
         labels.require_variety()
     else:
@@ -93,16 +99,30 @@ def prepare(request: Request, task: Task, sources: Sources | None) -> Prepared:
     site = Site.of(table, schema, labels)
     summary = Summary.of(site, Glossary.of(site, request.descriptions, codings=table.codings), imagined)
     positions = {j: matches[name] for j, name in enumerate(summary.names) if name in matches}
+    lacks = [sources.positions[str(name)] for name in mapped.lacks] if sources else []
     classes = np.zeros(0) if labels.classes is None else labels.classes
     return Prepared(
         site,
         summary,
-        Instructions(positions, mapped.conversions(summary), label_map, mapped.effects),
+        Instructions(positions, mapped.conversions(summary), label_map, mapped.effects, lacks),
         classes,
         warnings,
         mapped,
         group_numbers(request.groups, len(labels.present)),
     )
+
+
+def _without_target(table: RawTable, user_map: UserMap, sources: Sources) -> tuple[RawTable, list[str]]:
+    """Rows that are given as unlabelled may still have the column of labels, which must predict nothing."""
+    named = {folded(part.target) for part in sources.parts} - {"", *map(folded, sources.positions)}
+    named -= {folded(rule.column) for rule in user_map.rules if rule.match is not None or rule.conversion}
+    found = {name: Column(name, left_out=LIKE_THE_TARGET) for name in table.names if folded(name) in named}
+    warnings = [
+        f"Column {quoted(name)} is not used: {LIKE_THE_TARGET}. If it holds labels, give it as the target. "
+        "If it is a predictor, give it a match or the conversion `value` in the map."
+        for name in found
+    ]
+    return replace(table, identifiers={**table.identifiers, **found}), warnings
 
 
 def class_shares(prevalence: Any, classes: list[str]) -> Array | None:

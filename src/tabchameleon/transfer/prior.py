@@ -236,6 +236,8 @@ class _Source:
         return replace(
             part,
             declared={name: to for name, to in mapped.matches.items() if name in part.summary.names},
+            target=target if isinstance(target := getattr(self.y, "name", None), str) else "",
+            lacks=tuple(mapped.lacks),
             declared_classes={label: to for label, to in mapped.labels.items() if label in part.classes},
         )
 

@@ -1,7 +1,9 @@
 // The form of one question. A question is about a column, about a concept, or about a table's labels.
 // What is on the screen is a draft, which becomes an answer when it is changed or confirmed.
 
-const MOST_OFFERED = 4, LONG_LIST = 200;
+const MOST_OFFERED = 3, LONG_LIST = 200;
+// In words, because candidates from several sources can all be right, and their probabilities add up to over 1.
+const LIKELIHOODS = [[0.9, "very likely"], [0.5, "likely"], [0.15, "possible"], [0, "unlikely"]];
 const ALPHABET = new Intl.Collator("en", { numeric: true });
 
 function radio(group, value, checked, choose, label, ...beside) {
@@ -69,8 +71,8 @@ function matchChoices(legend, side, items, offered, chosen, choose, noneText) {
   const isOther = chosen !== null && !shown.some(([place]) => place === chosen);
   const choices = shown.map(([place, probability]) => {
     const item = items.get(place);
-    const likely = probability === null ? "" : `${percent(Math.min(probability, 0.99))} likely`;
-    const about = [likely, valuesInBrief(item)].filter(Boolean).join(" \u00b7 ");
+    const likely = probability === null ? "" : LIKELIHOODS.find(([least]) => probability >= least)[1];
+    const about = [likely, valuesInBrief(item), item.note].filter(Boolean).join(" \u00b7 ");
     const text = element("span", { class: "text" }, item.name, element("span", { class: "quiet" }, about));
     return radio("match", place, place === chosen, () => choose(place), [text, smallChart(item, side)]);
   });
@@ -90,7 +92,7 @@ function matchChoices(legend, side, items, offered, chosen, choose, noneText) {
   else list.addEventListener("focus", fill, { once: true });
   return group(legend, choices,
     radio("match", "none", chosen === null, () => choose(null), noneText),
-    element("div", { class: isOther ? "choice chosen" : "choice" }, element("label", { for: "other" }, shown.length ? "Another column:" : "This column:"), list));
+    element("div", { class: isOther ? "choice chosen" : "choice" }, element("label", { for: "other" }, shown.length ? "Another column:" : "It is this column:"), list));
 }
 
 function conversionChoices(column, theirs, draft, change, type) {
@@ -181,6 +183,7 @@ function columnQuestion(question, redraw, opened) {
   const paint = () => picture.replaceChildren(...bothSides(table.name, column, concept, draft).filter(Boolean));
   const confirm = () => {
     if (column) record(t, j, draft);
+    else if (!state.lacks[t].includes(k)) state.lacks[t].push(k);
     settle(question);
     return !faultOf(draft);
   };
@@ -209,11 +212,12 @@ function columnQuestion(question, redraw, opened) {
     const choose = place => {
       if (j !== null && j !== place) columnOf(t, j).match === k ? unmatch(t, j) : withdraw(t, j);
       if (place !== null) record(t, place, { ...draftOf(t, place, k), ignore: false });
+      state.lacks[t] = [...state.lacks[t].filter(own => own !== k), ...place === null ? [k] : []];
       settle(question);
       redraw();
     };
     title = `Does ${table.name} have ${quoted(concept.name)}?`;
-    matchForm = matchChoices(`Which column of ${table.name} holds the same thing?`, "ours", items, offered.sort((a, b) => b[1] - a[1]), j, choose, "None of them");
+    matchForm = matchChoices(`Which column of ${table.name} holds the same thing?`, "ours", items, offered.sort((a, b) => b[1] - a[1]), j, choose, `${table.name} has no such column`);
   }
   paint();
   const doubts = column && column.match === matches[j] && !isAnswered(question) ? column.doubts : [];
@@ -223,12 +227,16 @@ function columnQuestion(question, redraw, opened) {
       column && isAboutColumn && oddChoices(column, draft, change), matchForm, column && !isAboutColumn && oddChoices(column, draft, change)),
     picture,
     element("div", {}, converts && conversionChoices(column, concept, draft, change, type), fault, column && ownChoices(column, draft, change, type, opened)));
+  const clear = () => {
+    if (j !== null) withdraw(t, j);
+    state.lacks[t] = state.lacks[t].filter(own => own !== k);
+  };
   const submit = () => {
     fault.hidden = !(fault.textContent = faultOf(draft));
     if (!fault.hidden) fault.scrollIntoView({ block: "center" });
     return confirm();
   };
-  return { title, form, confirm: submit, clear: () => j !== null && withdraw(t, j) };
+  return { title, form, confirm: submit, clear };
 }
 
 // Back to what the map that came with the page says of this column, if anything.
@@ -273,6 +281,9 @@ function isAnswered(question, told = toldMatches()) {
   if (state.settled[keyOf(question)]) return true;
   if ("concept" in question) return told.has(`${question.table}:${question.concept}`) || mergedInto(question.concept) !== question.concept;
   const answer = state.answers[`${question.table}:${question.column}`];
+  // Odd values are still to be asked about, unless the other question has settled them too.
+  const odd = "column" in question && answer ? columnOf(question.table, question.column).odd || [] : [];
+  if (odd.some(([code]) => ![...answer.missing || [], ...answer.real || []].includes(code))) return false;
   return Boolean(answer && !answer.given && !answer.moved && answer.match !== null && answer.match !== undefined);
 }
 

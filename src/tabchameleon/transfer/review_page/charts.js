@@ -19,7 +19,7 @@ const sum = numbers => numbers.reduce((total, number) => total + number, 0);
 const plural = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 const shortNumber = number => Math.abs(number) >= 1000 && Math.abs(number) < 10000
   ? String(Math.round(number)) : Number(number.toPrecision(3)).toLocaleString("en", { maximumFractionDigits: 12 });
-const categoryText = (column, k) => column.texts[k] === column.words[k] ? column.words[k] : `${column.words[k]} = ${column.texts[k]}`;
+const categoryText = (column, k) => column.texts[k] === column.words[k] || column.texts[k].startsWith("about ") ? column.texts[k] : `${column.words[k]} = ${column.texts[k]}`;
 
 // The share of the rows below the middle of each bin.
 function middleRanks(shares) {
@@ -76,7 +76,10 @@ function smallChart(column, side) {
 
 function valuesInBrief(column) {
   if (!column.shares || !column.shares.length) return "";
-  if (!column.discrete) return `${spanOf(withoutOdd(column)).map(shortNumber).join(" to ")} ${column.unit}`.trim();
+  if (!column.discrete) {
+    const ends = spanOf(withoutOdd(column)), rounded = ends[1] - ends[0] > 12 ? ends.map(Math.round) : ends;
+    return `mostly ${rounded.map(shortNumber).join(" to ")} ${column.unit}`.trim();
+  }
   const texts = column.texts.slice(0, 5).map(text => text.length > 20 ? `${text.slice(0, 19)}\u2026` : text);
   return texts.join(", ") + (column.texts.length > 5 ? ", \u2026" : "");
 }
@@ -133,7 +136,7 @@ function effectOf(ours, theirs, answer, opening = "With this answer") {
   if (ours.discrete && (answer.how === "pairs" || !ours.numeric || ours.words.length === 2)) {
     paired.sort((a, b) => a.effect - b.effect);
     const [least, most] = [paired[0], paired.at(-1)].map(({ k }) => quoted(categoryText(ours, k)));
-    if (paired.at(-1).effect - paired[0].effect > LEAST_EFFECT) return `${opening}, ${content.outcome} is highest for ${most} and lowest for ${least}.`;
+    if (paired.at(-1).effect - paired[0].effect > LEAST_EFFECT) return `${opening}, ${content.outcome} is highest where ${ours.name} is ${most}, and lowest where it is ${least}.`;
   } else {
     const ranks = middleRanks(ours.shares);
     const slope = sum(paired.map(({ k, effect }) => 4 * ours.shares[k] * (ranks[k] - 0.5) * effect));

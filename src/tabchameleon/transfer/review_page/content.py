@@ -18,6 +18,7 @@ from tabchameleon.transfer.review_page.questions import Question, questions, str
 from tabchameleon.transfer.sources import Sources
 from tabchameleon.transfer.summary import ColumnSummary
 from tabchameleon.transfer.user_map.files import cell_of
+from tabchameleon.transfer.user_map.rules import SURE
 
 Json = dict[str, Any]
 LEAST_CATEGORY_ROWS, LEAST_BIN_ROWS = 3, 5
@@ -35,18 +36,28 @@ class Reviewed:
     labels: Sequence[tuple[str, str | None]] = ()  # each with its class in the prior
     label_doubt: str = ""
     given_labels: str = ""  # the pairs that the map or --labels gave
+    lacks: Sequence[Name] = ()  # the shared columns that its map says it does not have
 
 
 def content(
-    tables: Sequence[Reviewed], sources: Sources, of_sources: bool, label: str | None, positive: str | None
+    tables: Sequence[Reviewed],
+    sources: Sources,
+    of_sources: bool,
+    target: str,
+    label: str | None,
+    positive: str | None,
 ) -> Json:
-    """Of two classes, the page speaks of the chance of `label`, which is the prior's class `positive`."""
+    """Of two classes, the page speaks of the chance of `label`, which is the prior's class `positive`.
+
+    Without a name for the `target`, it takes the largest source's.
+    """
     strength, places = strengths(sources), {name: k for k, name in enumerate(sources.links.names)}
     asked: list[tuple[float, Json]] = []
     for t, table in enumerate(tables):
         own = {row.column: j for j, row in enumerate(table.pairings)}
+        sought = {name: value for name, value in strength.items() if name not in table.lacks}
         for question in (
-            _of_source(table, sources, strength) if of_sources else questions(table.alignment, strength)
+            _of_source(table, sources, sought) if of_sources else questions(table.alignment, sought)
         ):
             if question.column is not None:
                 asked.append((question.value, {"table": t, "column": own[question.column]}))
@@ -62,7 +73,10 @@ def content(
         ]
         for doubt in (True, False)
     )
-    outcome = positive and f"the chance of \u201c{label}\u201d" if sources.links.classes else "the target"
+    target = target or sources.parts[0].target or "the target"
+    outcome = (
+        positive and f"the chance that {target} is \u201c{label}\u201d" if sources.links.classes else target
+    )
     return {
         "ofSources": of_sources,
         "classes": [{"text": name, "code": write_word(name)} for name in sources.links.classes],
@@ -95,6 +109,7 @@ def _table(table: Reviewed, sources: Sources, places: Mapping[Name, int]) -> Jso
         candidates = [(row.match, row.confidence)] * (row.match is not None) + list(row.rivals)
         column = _values(ours) if ours else {}
         column |= {"name": str(row.column), "cell": cell_of(row.column, "column"), "doubts": row.doubts}
+        column["sure"] = row.confidence >= SURE
         column["match"] = None if row.match is None else places[row.match]
         column["candidates"] = [
             {"concept": places[name], "probability": round(probability, 2)}
@@ -123,6 +138,7 @@ def _table(table: Reviewed, sources: Sources, places: Mapping[Name, int]) -> Jso
         "cell": cell_of(table.name, "source"),
         "columns": columns,
         "labels": labels,
+        "lacks": [places[name] for name in table.lacks if name in places],
         "labelDoubt": table.label_doubt,
         "givenLabels": table.given_labels,
     }
@@ -202,6 +218,10 @@ def _values(column: ColumnSummary, effects: Array | None = None) -> Json:
         described["words"] = [column.words[k] for k in order]
         described["codes"] = [write_word(column.words[k]) for k in order]
         described["texts"] = [column.texts[k] for k in order]
+        if described["numeric"] and (column.values % 1 == 0).mean() > 0.7:  # rare counts share a bin
+            described["texts"] = [
+                f"about {column.values[k]:.0f}" if column.values[k] % 1 else column.texts[k] for k in order
+            ]
     starts = list(range(len(order))) if column.discrete else _merged(column.shares * column.rows)
     if not starts:
         return described | {"shares": [], "values": []}

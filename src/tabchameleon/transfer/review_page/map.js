@@ -9,7 +9,7 @@ const STORE = `tabchameleon-review-${content.key}`;
 const MISSING = -1, NO_PARTNER = -2;
 
 function freshState() {
-  const state = { answers: {}, labels: {}, settled: {}, at: 0, started: false };
+  const state = { answers: {}, labels: {}, lacks: content.tables.map(table => [...table.lacks]), settled: {}, at: 0, started: false };
   content.tables.forEach((table, t) => table.columns.forEach((column, j) => {
     const given = column.given;
     if (!given) return;
@@ -190,6 +190,10 @@ function mapLines() {
     lines.set(`${t}:${j}`, line.with(2, concept.cell));
   }
   content.tables.forEach((table, t) => {
+    const matches = new Set(state.lacks[t].length ? matchesOf(t) : []);
+    for (const k of state.lacks[t].filter(own => !matches.has(own) && mergedInto(own) === own)) {
+      lines.set(`${t}:lacks:${k}`, [table.cell, "(none)", content.concepts[k].cell, "", "", "", "", "", ""]);
+    }
     const pairs = (state.labels[t] || []).flatMap((place, c) =>
       place === null ? [] : [`${table.labels[c].code} -> ${content.classes[place].code}`]);
     const text = state.labels[t] ? pairs.join(", ") : table.givenLabels;
@@ -200,6 +204,7 @@ function mapLines() {
 
 function mapText() {
   const header = ["source", "column", "match", "conversion", "missing", "ignore", "unit", "effect", "confirmed"];
-  const text = [header, ...mapLines()].map(line => line.slice(content.ofSources ? 0 : 1).map(csvCell).join(","));
+  const lines = mapLines(), isUsed = k => k === 0 ? content.ofSources : k < 3 || lines.some(line => line[k]);
+  const text = [header, ...lines].map(line => line.filter((_, k) => isUsed(k)).map(csvCell).join(","));
   return `${text.join("\n")}\n`;
 }

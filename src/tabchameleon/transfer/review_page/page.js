@@ -51,11 +51,14 @@ function showQuestion(question, place, isRedrawn = false) {
       isDone ? element("span", { class: "tag answered" }, "answered") : "Our best guess is selected. Correct it, confirm it, or skip it."),
     asked.form,
     element("div", { class: "actions" },
+      element("p", { class: "quiet", id: "chosen" }),
       element("button", { type: "submit", id: "confirm", class: "primary" }, "Confirm"),
       button("skip", !isListed ? "Close" : isDone ? "Next" : "Skip", next),
       isListed && button("back", "Back", () => go(place - 1), place === 0),
       button("clear", "Undo answer", clear, !isDone)));
   show(isListed ? "questions" : "table", form);
+  showChosen();
+  form.addEventListener("input", showChosen);
   onPageKey = event => {
     if (event.key === "Enter" && !event.target.matches("button, summary")) onsubmit(event);
     if (!isListed || event.target.matches("select") || !["PageDown", "PageUp"].includes(event.key)) return;
@@ -65,6 +68,17 @@ function showQuestion(question, place, isRedrawn = false) {
   };
   if (isRedrawn && document.getElementById(focused)) document.getElementById(focused).focus({ preventScroll: true });
   else if (!isRedrawn) begin(heading);
+}
+
+// The buttons stay in view while the choices may not, so what Confirm would save is repeated beside them.
+function showChosen() {
+  const ticked = name => document.querySelector(`input[name=${name}]:checked`), other = document.getElementById("other");
+  if (!other) return;
+  const match = ticked("match") ? (ticked("match").parentElement.querySelector(".text") || {}).firstChild || ticked("match").nextSibling : null;
+  const how = ticked("how"), field = how && how.closest(".choice").querySelector("select, input[type=text]");
+  const parts = [match ? match.textContent : other.selectedOptions[0].text.split(" \u00b7 ")[0],
+    how && `${how.parentElement.textContent} ${field ? field.value : ""}`];
+  document.getElementById("chosen").textContent = `Selected: ${parts.filter(Boolean).join(" \u00b7 ")}`;
 }
 
 function showEnd(place) {
@@ -86,11 +100,10 @@ function cellButton(question, text, tags, label) {
 }
 
 function tagOf(t, j) {
-  const column = columnOf(t, j), answer = state.answers[`${t}:${j}`], first = column.candidates[0];
+  const column = columnOf(t, j), answer = state.answers[`${t}:${j}`];
   if (answer && answer.moved) return element("span", { class: "tag" }, "check");
   if (answer) return element("span", { class: "tag answered" }, answer.ignore ? "ignored" : "answered");
-  const isUnsure = column.match !== null && first.probability < 0.9 && !isOwnConcept(t, j);
-  return (column.doubts.length > 0 || isUnsure) && element("span", { class: "tag" }, "check");
+  return (column.doubts.length > 0 || !column.sure) && element("span", { class: "tag" }, "check");
 }
 
 // Each row is its words for the search, and a function that makes its cells.

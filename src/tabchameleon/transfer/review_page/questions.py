@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from tabchameleon.tables.columns import Name
+from tabchameleon.transfer.map_table import UNSURE
 from tabchameleon.transfer.matching.names import plain_names
 from tabchameleon.transfer.sources import Sources
 
@@ -49,8 +50,17 @@ def strengths(sources: Sources) -> dict[Name, float]:
 def questions(alignment: pd.DataFrame, strength: Mapping[Name, float]) -> list[Question]:
     """One for each row of an `alignment_`, and one for each shared column in `strength` that has no match."""
     rows = [row for row in alignment.to_dict("records") if not row["ignore"]]
+    rows = [row | {"doubt": row["doubt"].removeprefix(UNSURE)} for row in rows]  # its confidence says that
+    # Without labels, a column that has no match moves no prediction, whatever is odd about it.
+    least = 0.5 / max(len(rows), 1)
+    unmatched = least if any(row["match"] is None and row["influence"] > 0 for row in rows) else least * ANY
     matched = {row["match"] for row in rows}
-    found = [Question(row["column"], row["match"], _value(row, strength, 0.5 / len(rows))) for row in rows]
+    found = [
+        Question(
+            row["column"], row["match"], _value(row, strength, unmatched if row["match"] is None else least)
+        )
+        for row in rows
+    ]
     if any(row["match"] is None and row["decided_by"] != "user" for row in rows):
         found += [
             Question(None, name, NOT_FOUND * own) for name, own in strength.items() if name not in matched

@@ -18,7 +18,7 @@ from tabchameleon.transfer.matching.conversions import Conversion
 from tabchameleon.transfer.sources import Sources
 from tabchameleon.transfer.summary import ColumnSummary, Summary
 from tabchameleon.transfer.user_map.readings import as_text
-from tabchameleon.transfer.user_map.rules import LABELS, NEW_WORDS, Rule, UserMap
+from tabchameleon.transfer.user_map.rules import LABELS, NEW_WORDS, NO_COLUMN, Rule, UserMap
 from tabchameleon.transfer.user_map.steps import Steps
 
 T = TypeVar("T")
@@ -43,6 +43,7 @@ class Mapped:
     """1 or -1: what a larger value of the converted column is expected to do to the target."""
 
     given: UserMap = UserMap()  # noqa: RUF009 (it is frozen)
+    lacks: tuple[Name, ...] = ()  # the shared columns that the table does not have
 
     @property
     def matches(self) -> dict[Name, Name | None]:
@@ -115,6 +116,10 @@ def pairs_labels(rule: Rule, columns: Finder[Name], target: object) -> bool:
     return columns.get(rule.column) is None and folded(rule.column) in (LABELS, folded(target or LABELS))
 
 
+def names_no_column(rule: Rule, columns: Finder[Name]) -> bool:
+    return folded(rule.column) == NO_COLUMN and columns.get(rule.column) is None
+
+
 def bind(user_map: UserMap, table: RawTable, sources: Sources | None = None, target: object = None) -> Mapped:
     """Without `sources` the table is a source itself, and a match may be any name. `target` names y."""
     if table.labelled:
@@ -127,7 +132,9 @@ def bind(user_map: UserMap, table: RawTable, sources: Sources | None = None, tar
                 raise InputError(
                     "It is for a source. Give this map to `learn`, and the new site one of its own."
                 )
-            if not pairs_labels(rule, lines.columns, target):
+            if names_no_column(rule, lines.columns):
+                lines.add_lack(rule)
+            elif not pairs_labels(rule, lines.columns, target):
                 lines.add(rule)
             elif (
                 rule.missing
@@ -147,9 +154,10 @@ def bind(user_map: UserMap, table: RawTable, sources: Sources | None = None, tar
             f"The column map's conversions of {listed(kept)} are obeyed. Where you have changed a match, "
             "empty the conversion beside it."
         )
+    lacks = tuple(name for name in lines.lacks if str(name) not in lines.matched)
     warnings, recipe = lines.warnings + steps.warnings, steps.recipe()
     if recipe is None and not steps.rules:
-        return Mapped(table, steps.schema, labels=labels, warnings=warnings, given=user_map)
+        return Mapped(table, steps.schema, labels=labels, warnings=warnings, given=user_map, lacks=lacks)
     mapped = steps.applied(recipe)
     told_of = map(steps.rules.get, mapped.names)
     columns = list(map(_as_told, Schema.infer(mapped).columns, mapped.vectors, told_of))
@@ -166,7 +174,17 @@ def bind(user_map: UserMap, table: RawTable, sources: Sources | None = None, tar
                 reason = "its categories have no order" if sources else "only a new site's map can give one"
                 warnings.append(told.says(f"Its effect is not used: {column.left_out or reason}."))
     return Mapped(
-        mapped, schema, recipe, steps.rules, labels, steps.notes, warnings, steps.by_rank, effects, user_map
+        mapped,
+        schema,
+        recipe,
+        steps.rules,
+        labels,
+        steps.notes,
+        warnings,
+        steps.by_rank,
+        effects,
+        user_map,
+        lacks,
     )
 
 
@@ -177,6 +195,7 @@ class _Lines:
         self.columns, self.sources = columns_of(table.names), sources
         self.shared = Finder(sources.positions, "the prior") if sources else None
         self.rules: dict[Name, Rule] = {}
+        self.lacks: list[Name] = []
         self.matched: dict[str, Name] = {}
         self.warnings: list[str] = []
 
@@ -212,6 +231,11 @@ class _Lines:
             )
         self.warnings += map(rule.says, rule.remarks(is_source=self.sources is None))
         self.rules[name] = rule
+
+    def add_lack(self, rule: Rule) -> None:
+        if (match := self._match(rule.match)) is None or not replace(rule, match=None).as_written:
+            raise InputError("It can only name a match, which is then taken for none of the table's columns.")
+        self.lacks.append(match)
 
     def reference(self, rule: Rule) -> ColumnSummary | None:
         """The source column whose units and codes the match has."""

@@ -33,6 +33,8 @@ SURE = 0.9
 """A match of less confidence is doubtful."""
 LABELS = "(labels)"
 """In place of a column's name: the row pairs the labels."""
+NO_COLUMN = "(none)"
+"""In place of a column's name: the table has no column for the row's match."""
 OPEN = "?"
 """In place of a match: the matcher is to find it."""
 MAX_RULES = 10_000
