@@ -9,6 +9,7 @@ is the AUC, or the rank correlation, on up to 1,000 rows. Families count equally
 
 import argparse
 import warnings
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -21,6 +22,7 @@ from tabchameleon.tables.codes import read_pairs, write_pairs
 from tabchameleon.tables.schema import RawTable, Schema
 from tabchameleon.transfer.review_page.questions import questions, strengths, that_matter
 from tabchameleon.transfer.summary import ColumnSummary, summaries_of
+from tabchameleon.transfer.user_map.rules import NO_COLUMN
 from tabchameleon.validation.drawing import draw
 from tabchameleon.validation.family import Family, Site
 from tabchameleon.validation.meaning import Meaning
@@ -101,39 +103,31 @@ class Reviewer:
             summary_only=True,
         )
 
-    def answers(self, site: str, prior: Prior, alignment: pd.DataFrame) -> tuple[list[dict[str, Line]], int]:
-        """The map after each answer, and how many questions the page says matter."""
+    def answers(self, site: str, prior: Prior, alignment: pd.DataFrame) -> tuple[list[Line | None], int]:
+        """The map's line for each question that is put, or None if it is skipped. Also how many matter."""
         strength, origins = strengths(prior.sources), prior.origins
-        concepts = {name: self.concept(own[0][0], str(own[0][1])) for name, own in origins.items()}
-        asked, lines, maps = questions(alignment, strength), dict[str, Line](), []
+        theirs = {name: (own[0][0], str(own[0][1])) for name, own in origins.items()}
+        concepts = {name: self.concept(*own) for name, own in theirs.items()}
+        ours = {name: self.concept(site, name) for name in alignment["column"]}
+        asked, lines = questions(alignment, strength), list[Line | None]()
         for own in asked:
             column, match = own.column, own.match
-            taken = {line["match"] for line in lines.values()}
-            if column in lines or (column is None and match in taken):
-                continue  # the page skips what an earlier answer has settled
+            answered, taken = ({line[field] for line in lines if line} for field in ("column", "match"))
+            if column in answered or (column is None and match in taken):
+                continue  # the page passes over what an earlier answer has settled
             if column is None:
-                fits = (
-                    name
-                    for name in alignment["column"]
-                    if concepts[match] and self.concept(site, name) == concepts[match]
-                )
-                column = next((name for name in fits if name not in lines), None)
-            elif (
-                not self.concept(site, column)
-                or concepts.get(match) != self.concept(site, column)
-                or match in taken
-            ):
-                fits = (
-                    name
-                    for name in concepts
-                    if concepts[name] and concepts[name] == self.concept(site, column)
-                )
-                match = max(set(fits) - taken, key=lambda name: (strength[name], name), default=None)
-            if column is not None:
-                theirs = match and (origins[match][0][0], str(origins[match][0][1]))
-                lines[column] = self.line((site, column), theirs, match) if theirs else {"match": None}
-            maps.append(dict(lines))
-        return maps, that_matter(own.value for own in asked)
+                fits = [name for name, concept in ours.items() if concept and concept == concepts[match]]
+                column = next((name for name in fits if name not in answered), None)
+                if column is None:  # the site lacks it, or its column has a match already
+                    lines.append(None if fits else {"column": NO_COLUMN, "match": match})
+                    continue
+            else:
+                fits = [name for name, concept in concepts.items() if concept and concept == ours[column]]
+                free = [name for name in fits if name not in taken]
+                match = match if match in free else max(free, key=strength.__getitem__, default=None)
+            line = self.line((site, column), theirs[match], match) if match else {"match": None}
+            lines.append(line | {"column": column})
+        return lines, that_matter(own.value for own in asked)
 
 
 def _direction(column: ColumnSummary, meaning: Meaning) -> float:
@@ -164,17 +158,11 @@ def family_scores(family: Family, sources_reviewed: bool, development: bool) -> 
         )
         drawn = draw(site, 0, seed=0, development=development)
         asked = question(site, drawn)
-        present = {name: set(Meaning().words(asked.unlabelled[name])) for name in asked.unlabelled}
         models = {"none": adapted(prior, asked)}
-        maps, matter = reviewer.answers(site.name, prior, models["none"].alignment_)
-        for name, count in (("first", FIRST), ("matter", max(matter, 1)), ("all", len(maps))):
-            lines = {
-                column: _for_these_rows(line, present[column]) for column, line in maps[:count][-1].items()
-            }
-            models[name] = adapted(
-                prior, asked, {c: line for c, line in lines.items() if len(present[c] - {None}) > 1}
-            )
-        row = {"questions": len(maps), "that matter": matter}
+        lines, matter = reviewer.answers(site.name, prior, models["none"].alignment_)
+        for name, count in (("first", FIRST), ("matter", matter), ("all", len(lines))):
+            models[name] = adapted(prior, asked, _map_for(asked.unlabelled, filter(None, lines[:count])))
+        row = {"questions": len(lines), "that matter": matter}
         for name, model in models.items():
             values = (
                 in_class_order(
@@ -189,12 +177,19 @@ def family_scores(family: Family, sources_reviewed: bool, development: bool) -> 
     return pd.DataFrame(found)
 
 
-def _for_these_rows(line: Line, present: set[str]) -> Line:
-    """The page offers only the codes that the rows have."""
-    if "->" not in str(line.get("conversion")):
-        return line
-    pairs = [pair for pair in read_pairs(str(line["conversion"])) if pair[0] in present]
-    return line | {"conversion": write_pairs(pairs) if len({to for _, to in pairs} - {""}) > 1 else ""}
+def _map_for(rows: pd.DataFrame, lines: Iterable[Line]) -> pd.DataFrame:
+    """The page offers only the codes that the rows have, and no column that is constant in them."""
+    offered = []
+    for line in lines:
+        present = set(Meaning().words(rows[line["column"]]).dropna()) if line["column"] in rows else None
+        if present and "->" in str(line.get("conversion")):
+            pairs = [pair for pair in read_pairs(str(line["conversion"])) if pair[0] in present]
+            line = line | {
+                "conversion": write_pairs(pairs) if len({to for _, to in pairs} - {""}) > 1 else ""
+            }
+        if present is None or len(present) > 1:
+            offered.append(line)
+    return pd.DataFrame(offered, columns=["column", "match", "conversion", "missing"], dtype=object)
 
 
 def main() -> None:
