@@ -76,7 +76,7 @@ class Reviewer:
                 else f"value * {scale} + {shift}"
             )
         direction = _direction(a, own) * _direction(b, other)
-        return "ranks" if direction > 0 else "reversed" if direction < 0 else ""
+        return "ranks" if direction > 0 else "reversed" if direction < 0 else _step_by_step(a, own, b, other)
 
     def reviewed_prior(self, sources: list[Site]) -> Prior:
         """Each column has its concept's name, and the units and codes of the first source that has it."""
@@ -137,6 +137,25 @@ def _direction(column: ColumnSummary, meaning: Meaning) -> float:
     amounts = meaning.amounts(column.words if column.discrete else column.values)
     known = ~np.isnan(amounts)
     return spearman(column.positions[known], amounts[known]) if known.sum() > 1 else 0
+
+
+def _step_by_step(a: ColumnSummary, own: Meaning, b: ColumnSummary, other: Meaning) -> str:
+    """Grades whose order no word shows: each is paired with the grade as far along the source's scale."""
+    if not a.discrete or not (b.discrete or a.column.worded):
+        return ""
+    ours, theirs = (
+        [
+            word
+            for _, word in sorted(
+                pair for pair in zip(meaning.amounts(words), words, strict=True) if pair[0] == pair[0]
+            )
+        ]
+        for meaning, words in ((own, a.words), (other, b.words))
+    )
+    if min(len(ours), len(theirs)) < 2:
+        return ""
+    places = np.linspace(0, len(theirs) - 1, len(ours)).round().astype(int)
+    return write_pairs((word, theirs[place]) for word, place in zip(ours, places, strict=True))
 
 
 def _with_every_code(site: Site, rows: pd.DataFrame) -> pd.DataFrame:
