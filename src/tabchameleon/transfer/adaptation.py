@@ -33,7 +33,7 @@ def adapt(
 ) -> tuple[Fitted, list[str]]:
     """The fitted model, and those of its notes that the user must be warned of."""
     # 1 and 2. Apply the user's map, and summarise the site.
-    prepared, fitted, rng = prepare(request, task, sources), constants.of(settings), generator(random_state)
+    prepared, trained, rng = prepare(request, task, sources), constants.of(settings), generator(random_state)
     site, summary, rules = prepared.site, prepared.summary, prepared.mapped.rules
     notes, warnings = site.schema.notes() + prepared.mapped.notes, list(prepared.warnings)
     pairings = with_rules([Pairing(column.name) for column in site.schema.columns], rules)
@@ -42,8 +42,9 @@ def adapt(
     if sources and site.columns:
         # 3. Match its columns and labels to the sources'.
         told, links = prepared.instructions, sources.links
-        alignment = align(site, summary, sources.parts, links, told, settings, fitted.matcher, rng)
+        alignment = align(site, summary, sources.parts, links, told, settings, trained.matcher, rng)
         pairings = column_map.pairings(site.schema, sources, alignment, told, settings.match.reported)
+        # A line that was passed back unchanged is left to the matcher. If that now differs, the line wins.
         if overruled := not_found_again(pairings, rules):
             insisting = replace(request, column_map=prepared.mapped.given.insisting(overruled))
             return adapt(insisting, task, sources, settings, random_state)
@@ -52,7 +53,7 @@ def adapt(
         source_classes = [[*links.classes, None][k] for k in labels.classes[: len(site.classes)]]
         # 4. Condition the model on the sources' effects, and on what the user expects.
         inputs = Inputs.of(site, alignment, settings.network, rng)
-        helped, doubts = condition(inputs, prepared, sources, labels, fitted.model, request.positive)
+        helped, doubts = condition(inputs, prepared, sources, labels, trained.model, request.positive)
         pairings = with_turned(
             pairings, [summary.names[j] for j in helped.contrary_columns()] if helped else []
         )
@@ -64,7 +65,7 @@ def adapt(
     if len(site.target):
         folds = Folds.of(site, prepared.groups)
         warnings += folds.warnings
-        alone = Process(Inputs(site, summary), fitted.model) if site.columns else None
+        alone = Process(Inputs(site, summary), trained.model) if site.columns else None
         outcome = fit_with_labels(alone, helped, folds, shares, alignment.labels.optimism if alignment else 0)
     else:
         assert sources

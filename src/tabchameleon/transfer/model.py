@@ -45,7 +45,8 @@ def fit_with_labels(
         return Outcome(without[0], nothing, without[1])
     model, validation = _cross_validated(helped, folds, shares, optimism)
     gain = TransferGain.measure(validation.scores, without[1].scores, folds)
-    if helped.posterior.like_sources < 0.5 or gain.high < 0:  # the prior is turned down
+    hurt = (gain.change or gain).high < 0  # by the interval that the user is shown
+    if helped.posterior.like_sources < 0.5 or hurt:  # the prior is turned down
         return Outcome(without[0], gain, without[1])
     return Outcome(model, replace(gain, used=True), validation)
 

@@ -16,7 +16,6 @@ class Parameters:
 
     # (4) Pooling the carried effects.
     direction: Tensor  # [effects.DIRECTION]
-    marginal_share: Tensor  # [FeatureKind]
     # (5) The coefficients before the sources' effects.
     variance: Tensor  # [FeatureKind]
     independent: Tensor
@@ -25,6 +24,7 @@ class Parameters:
     usual_strength: Tensor  # stands for the sources' strength where there are none
     strength_power: Tensor
     # (6) And after them.
+    marginal_share: Tensor  # [FeatureKind]
     effect_floor: Tensor
     effect_variance: Tensor
     strength_variance: Tensor

@@ -29,7 +29,7 @@ class PooledEffects:
             return totals[1:] - totals[:-1]
 
         weights = carried.weights[carried.matches]
-        # An unknown direction leaves a mean near 0, and so the prior's whole variance.
+        # The more the evidence on a direction conflicts, the nearer to 0 the effect is taken to be.
         signed = (weights * expected_signs(carried, p)[carried.matches])[:, None]
         total = xp.abs(by_feature(weights))
         return cls(by_feature(signed * carried.marginal) / (total[:, None] + TINY), total)

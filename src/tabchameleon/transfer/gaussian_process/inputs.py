@@ -32,7 +32,7 @@ class AdditiveArrays:
     covariance: Tensor  # [D, D]: S
     kinds: Tensor  # [D]
     carried: CarriedEffects
-    strength: float | None  # s: the variance of the target that the sources explain
+    strength: float | None  # the variance of the target that the sources explain
 
 
 def additive_arrays(
