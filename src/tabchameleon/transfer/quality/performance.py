@@ -15,7 +15,7 @@ from tabchameleon.transfer.folds import SCORED_ROWS
 from tabchameleon.transfer.model import Validation
 from tabchameleon.transfer.quality.labelled import labelled_rows, repeats
 from tabchameleon.transfer.quality.unlabelled import without_labels
-from tabchameleon.transfer.statement import Estimate, Basis, Performance
+from tabchameleon.transfer.statement import Basis, Estimate, Performance
 from tabchameleon.transfer.targets import ClassTarget, NumericTarget, spell_classes
 
 LEAST_OF_A_CLASS = 2

@@ -13,7 +13,6 @@ from tabchameleon.records import Array
 from tabchameleon.tables.names import listed, quoted
 from tabchameleon.transfer.fitted import Fitted
 from tabchameleon.transfer.importance import importance
-from tabchameleon.transfer.metrics import Z
 from tabchameleon.transfer.quality.left_out import HIGHEST, at_a_new_site, left_out_figures
 from tabchameleon.transfer.quality.odd_sources import copies_among, gives_away
 from tabchameleon.transfer.sources import Sources
@@ -24,6 +23,8 @@ LEAST_ROWS = 10
 """Fewer rows do not show how the scores spread."""
 INFLUENTIAL, LEAST_EXPLAINED, MOST_LACKING = 0.2, 0.01, 5
 """A column is influential if it explains this share of what the strongest does, and this much in all."""
+ERRORS = 2.3
+"""Standard deviations on each side of a 95% interval. It is over 1.96, as a few sites are very odd."""
 MOST_ABOVE = 0.5
 """On the probit scale: a site is not expected to do far better than the sources do among themselves."""
 
@@ -52,15 +53,15 @@ class Line:
         if among_sources is not None:
             theirs = float(self.probit(among_sources))
             z = min(self.spread * spread + self.sources * theirs, theirs + MOST_ABOVE)
-        margin = Z * (self.error + self.growth * abs(z))
+        margin = ERRORS * (self.error + self.growth * abs(z))
         return Estimate(
             *(self.lowest + (1 - self.lowest) * ndtr(z + np.array([0, -margin, margin]))).tolist()
         )
 
 
 LINES = {
-    "classification": Line("auc", 0.0, 0.6, spread=0.45, sources=0.42, error=0.18, growth=0.25),
-    "regression": Line("spearman", -1.0, 0.2, spread=1.25, sources=0.45, error=0.3, growth=0.15),
+    "classification": Line("auc", 0.0, 0.6, spread=0.48, sources=0.39, error=0.19, growth=0.15),
+    "regression": Line("spearman", -1.0, 0.2, spread=1.5, sources=0.3, error=0.33, growth=0.05),
 }
 
 
