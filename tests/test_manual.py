@@ -70,7 +70,7 @@ def test_the_equations_are_keyed_to_code_that_exists():
 
 
 def test_the_manual_has_every_public_name_and_true_signatures():
-    pages = ("docs/api.md", "docs/research/extending.md", "docs/research/benchmark.md")
+    pages = ("docs/guide/api.md", "docs/research/extending.md", "docs/research/benchmark.md")
     page = " ".join(" ".join(map(text_of, pages)).split())
     names = [*tabchameleon.__all__, *workbench.__all__, *TransferSettings.model_fields.keys() - {"without"}]
     assert [name for name in names if not re.search(rf"`{name}\b", page)] == []
@@ -84,7 +84,7 @@ def test_the_manual_has_every_public_name_and_true_signatures():
 
 
 def test_the_example_of_the_api_page(folder):
-    (code,) = (code for language, code in blocks(text_of("docs/api.md")) if language == "python")
+    (code,) = (code for language, code in blocks(text_of("docs/guide/api.md")) if language == "python")
     exec(code, names := {})
     assert (names["predictions"] == names["y_new"]).mean() > 0.8
 

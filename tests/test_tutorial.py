@@ -1,4 +1,4 @@
-"""docs/tutorial.md runs as it stands, and prints what it shows. Digits and guessed matches may vary."""
+"""docs/guide/tutorial.md runs as it stands, and prints what it shows. Digits and guessed matches may vary."""
 
 import io
 import json
@@ -18,7 +18,7 @@ from tests.support.browser import chromium, opened, save_map
 from tests.support.commands import run
 from tests.support.manual import blocks, text_of
 
-BLOCKS = blocks(text_of("docs/tutorial.md"))
+BLOCKS = blocks(text_of("docs/guide/tutorial.md"))
 MAPS = dict(zip(("sources", "men"), (code for kind, code in BLOCKS if kind == "csv"), strict=True))
 SESSIONS = "".join(code for kind, code in BLOCKS if kind == "console")
 STEPS = re.findall(r"^\$ ([^\n]*)\n(.*?)(?=^\$ |\Z)", SESSIONS, re.DOTALL | re.MULTILINE)

@@ -250,6 +250,6 @@ def test_a_registered_model_is_served_on_loopback(registry, name):
 
 
 def test_the_manuals_example(folder):
-    (code,) = (code for language, code in blocks(text_of("docs/serving.md")) if language == "python")
+    (code,) = (code for language, code in blocks(text_of("docs/guide/serving.md")) if language == "python")
     check = "assert (answers.iloc[:, 1:] == probabilities).all(axis=None)\nassert answers.shape == (178, 4)"
     subprocess.run([sys.executable, "-c", f"{code}\n{check}"], check=True)

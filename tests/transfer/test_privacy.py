@@ -1,4 +1,4 @@
-"""What a prior's file holds, as docs/maps.md states it."""
+"""What a prior's file holds, as docs/guide/maps.md states it."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""`chameleon example`: the files of docs/tutorial.md. The benchmark's catalogue credits the data."""
+"""`chameleon example`: the files of docs/guide/tutorial.md. The benchmark's catalogue credits the data."""
 
 from pathlib import Path
 from typing import Annotated

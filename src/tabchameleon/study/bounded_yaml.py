@@ -1,4 +1,4 @@
-"""Reading YAML whose size, depth and aliases are within limits. docs/files.md states them."""
+"""Reading YAML whose size, depth and aliases are within limits. docs/guide/files.md states them."""
 
 from dataclasses import dataclass
 from pathlib import Path

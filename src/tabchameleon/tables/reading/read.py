@@ -1,4 +1,4 @@
-"""The one reader of table files. docs/files.md lists the forms that it takes.
+"""The one reader of table files. docs/guide/files.md lists the forms that it takes.
 
 What had to be guessed or left out is reported with `warnings.warn`; what cannot be told is an `InputError`.
 """

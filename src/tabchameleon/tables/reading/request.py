@@ -8,7 +8,7 @@ from pathlib import Path
 from tabchameleon.errors import InputError
 from tabchameleon.tables.names import Spellings, positions
 
-# docs/files.md states these.
+# docs/guide/files.md states these.
 LONGEST_LINE = 10_000_000  # characters; also of a cell that runs over several lines
 MAX_COLUMNS = 20_000
 SPARE_COLUMNS = 100

@@ -1,4 +1,4 @@
-"""What the user says about a table's columns. docs/maps.md is its manual.
+"""What the user says about a table's columns. docs/guide/maps.md is its manual.
 
 rules                          the map's lines, read without a table
 ranges, spreadsheet_formulas   two spellings within a line
