@@ -121,6 +121,16 @@ def test_a_model_from_python_says_that_it_keeps_no_rows_for_a_round(pool):
     assert alignment["decided_by"][list(X)].tolist() == ["matcher", "user", "matcher"]
 
 
+def test_a_round_says_that_it_cannot_bring_back_a_column(pool):
+    pool[:30].to_csv("few.csv", index=False)
+    pool[30:40].to_csv("more.csv", index=False)
+    Path("map.csv").write_text("column,match,ignore\nlab,,yes\n")
+    run("adapt prior few.csv --target state --map map.csv --out model")
+    assert "not used" not in run("adapt model more.csv --map map.csv --out next").stderr
+    Path("map.csv").write_text("column,match\nlab,enzyme\n")
+    assert "('lab'): This line is not used" in run("adapt model more.csv --map map.csv --out next").stderr
+
+
 def test_a_group_must_be_a_column(pool):
     pool.to_csv("rows.csv", index=False)
     with pytest.raises(InputError, match=r"no column 'patent' for --group.*patient"):

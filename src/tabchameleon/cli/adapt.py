@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from tabchameleon.transfer.user_map.rules import UserMap
 
 TARGET_OR_NONE = "Give either --target and the column of labels, or --no-labels."
+LEFT_OUT = "The model left that column out of its labelled rows. To use it, adapt the prior with all of them"
 
 
 @plain_warnings()
@@ -223,6 +224,10 @@ def _map_for(table: "Table", given: "UserMap | None", start: "Start", group: str
         return None
     gone = {folded(column.name) for column in start.model.scorer_.columns} if start.model else set()
     gone = (gone | {folded(group or "")}) - set(map(folded, table.features))
+    for rule in given.rules if given else ():
+        if folded(rule.column) in gone and (rule.match is not None or rule.conversion) and not rule.ignore:
+            reason = "It is the group's column" if folded(rule.column) == folded(group or "") else LEFT_OUT
+            warnings.warn(rule.says(f"This line is not used. {reason}."), stacklevel=2)
     return replace(chosen, rules=tuple(rule for rule in chosen.rules if folded(rule.column) not in gone))
 
 
