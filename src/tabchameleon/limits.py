@@ -9,4 +9,4 @@ LIMITS = {
     "seeds": 2**63 - 1,
 }
 """The largest count that a key may have, wherever it stands. More is a slip that would fill the memory or
-never end. docs/guide/files.md states them."""
+never end. docs/research/keys.md states them."""

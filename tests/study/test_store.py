@@ -6,6 +6,7 @@ import re
 import subprocess
 import sys
 import tarfile
+from contextlib import chdir
 from pathlib import Path
 
 import pytest
@@ -23,15 +24,14 @@ def stored(folder, kind="*"):
     return {path.name: path.stat().st_mtime_ns for path in (folder / ".cells").glob(f"{kind}-*")}
 
 
-@pytest.fixture
-def expected(tmp_path_factory, monkeypatch):
-    with monkeypatch.context() as patch:
-        patch.chdir(elsewhere := tmp_path_factory.mktemp("expected"))
+@pytest.fixture(scope="module")
+def expected(tmp_path_factory):
+    with chdir(elsewhere := tmp_path_factory.mktemp("expected")):
         run_study(workspace := downloaded(elsewhere))
     return metrics(workspace)
 
 
-@pytest.mark.parametrize("workers", [1, 3])
+@pytest.mark.parametrize("workers", [pytest.param(1, marks=pytest.mark.slow), 2])
 def test_results_do_not_depend_on_the_worker_count(folder, expected, workers):
     workspace = downloaded(folder)
     with WorkerPool(workspace.store, workers) as pool:

@@ -142,6 +142,7 @@ GENERATORS = {
         *(tabular_methods, families, paper, across_tables, transfer, across_sites, defects),
         *(sinusoids, gaussians, authors_program, scarce_tasks, signoff),
         *(site_figures.headline, site_figures.site_means, site_figures.site_gains, site_figures.site_maps),
+        keys.keys_limits,
         *(keys.keys_common, keys.keys_tabular, keys.keys_sites, keys.keys_target_models, keys.keys_catalogue),
         keys.keys_training,
     )

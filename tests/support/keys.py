@@ -9,6 +9,7 @@ from typing import get_args, get_origin
 from pydantic import BaseModel
 from pydantic_core import PydanticUndefined, to_jsonable_python
 
+from tabchameleon.limits import LIMITS
 from tabchameleon.study.profile import Profile
 from tabchameleon.study.sites.catalogue import entries as catalogue
 from tabchameleon.study.sites.loading import FamilyEntry, SiteFile
@@ -125,4 +126,10 @@ def keys_catalogue():
         table("Key of a public file", catalogue.Source),
         table("Key of a concept", catalogue.ConceptEntry),
         table("Key of a concept's column", catalogue.ColumnEntry),
+    ]
+
+
+def keys_limits():
+    return [
+        markdown_table(["Key", "At most"], ([f"`{key}`", f"{most:,}"] for key, most in LIMITS.items()), "--:")
     ]
