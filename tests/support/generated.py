@@ -9,6 +9,7 @@ from tabchameleon.study.params import load_profile
 from tabchameleon.study.sites.catalogue.entries import family_file
 from tabchameleon.study.tabular.descriptions import LINES
 from tabchameleon.study.tabular.published import published_accuracies
+from tabchameleon.study.training.ablations import VARIANTS
 from tests.support import keys, site_figures
 from tests.support.manual import PUBLISHED, ROOT, figures, markdown_table
 
@@ -83,6 +84,15 @@ def defects():
     return [figures("AUC", report_table("defects/classification/published.csv").loc[["Mean"]])]
 
 
+def ablations():
+    table = pd.read_csv(PUBLISHED / "training" / "ablations.csv", index_col=0, dtype=str).fillna("")
+    rows = ([VARIANTS[name].line, *row] for name, row in table.iterrows())
+    return [
+        markdown_table(["Variant", *table.columns], list(rows)),
+        figures("The matcher reads", report_table("training/maps.csv")),
+    ]
+
+
 def sinusoids():
     return [figures("Sinusoids", report_table("target_models_controls/sinusoid/errors.csv"))]
 
@@ -144,6 +154,6 @@ GENERATORS = {
         *(site_figures.headline, site_figures.site_means, site_figures.site_gains, site_figures.site_maps),
         keys.keys_limits,
         *(keys.keys_common, keys.keys_tabular, keys.keys_sites, keys.keys_target_models, keys.keys_catalogue),
-        keys.keys_training,
+        *(keys.keys_training, ablations),
     )
 } | {benchmark: printed_by(benchmark) for benchmark in ("speed", "overhead")}
