@@ -23,16 +23,15 @@ def table(rows: int, seed: int) -> tuple[pd.DataFrame, np.ndarray]:
 def main() -> None:
     warnings.simplefilter("ignore", UserWarning)
     prior, rows = Prior.learn([table(2000, 0), table(1000, 1)]), table(ROWS, 2)[0]
-    print("labels,operators,cpu_seconds,times_predicting")
-    for labels in (20, 100, 1000, 5000):
+    print("| Labels | CPU seconds | Times the cost of predicting |\n|--:|--:|--:|")
+    for labels in (20, 100, 1000):
         model = ChameleonClassifier(prior).fit(*table(labels, 3), rows)
         seconds = []
         for work in (model.predict, model.predict, model.explain):
             start = time.process_time()
             work(rows)
             seconds.append(time.process_time() - start)
-        kinds = " ".join(expert.kind for expert in model.scorer_.model.experts.values())
-        print(f"{labels},{kinds},{seconds[2]:.1f},{seconds[2] / seconds[1]:.0f}", flush=True)
+        print(f"| {labels:,} | {seconds[2]:.1f} | {seconds[2] / seconds[1]:.0f} |", flush=True)
 
 
 if __name__ == "__main__":
