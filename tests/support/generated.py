@@ -86,7 +86,7 @@ def defects():
 
 def ablations():
     table = pd.read_csv(PUBLISHED / "training" / "ablations.csv", index_col=0, dtype=str).fillna("")
-    rows = ([VARIANTS[name].line, *row] for name, row in table.iterrows())
+    rows = ([VARIANTS[name].line, *row.str.lstrip("'")] for name, row in table.iterrows())
     return [
         markdown_table(["Variant", *table.columns], list(rows)),
         figures("The matcher reads", report_table("training/maps.csv")),
