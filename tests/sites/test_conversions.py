@@ -83,7 +83,12 @@ def test_wrong_matches_and_guessed_truths_are_not_scored():
 def test_chameleon_plus_is_scored_on_what_it_harmonises():
     north, south = clinic(0, 300), clinic(0, 400)
     south["pressure"] *= 10
-    true_map = {site: {"pressure": "pressure", "smoker": "smoker"} for site in ("north", "south")}
+    headers = {"north": "pressure (kPa)", "south": "pressure (hPa)"}  # a factor needs evidence
+    north, south = (
+        table.rename(columns={"pressure": headers[site]})
+        for site, table in zip(headers, (north, south), strict=True)
+    )
+    true_map = {site: {header: "pressure", "smoker": "smoker"} for site, header in headers.items()}
     family, method = family_of(north, south, true_map=true_map), ChameleonPlus(summary_only=True)
     site, source = family.sites
     predict = method.predictor(method.combine([method.learn(source)]))
