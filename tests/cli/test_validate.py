@@ -11,6 +11,7 @@ from typer.testing import CliRunner
 from tabchameleon import ChameleonClassifier, Prior
 from tabchameleon.cli import app
 from tabchameleon.errors import InputError
+from tabchameleon.validation import validating
 from tabchameleon.validation.report import sections
 from tests.support.sites import clinic, write_clinics
 
@@ -143,3 +144,23 @@ def test_it_runs_without_the_laboratory_and_without_unix(folder, command):
     write_clinics(folder)
     subprocess.run([sys.executable, "-c", WITHOUT_THE_LABORATORY, *command.split()], check=True)
     assert (folder / "report" / ("index.html" if "validate" in command else "men.csv")).exists()
+
+
+def test_many_sites_are_each_scored_once_and_never_by_a_prior_that_knows_them(folder, no_figures):
+    names = [f"site_{number}" for number in range(12)]
+    for number, name in enumerate(names):
+        rng = np.random.default_rng(number)
+        table = pd.DataFrame(rng.normal(size=(60, 2)).round(2), columns=["dose", "weight"])
+        table.assign(outcome=table["dose"] + rng.normal(size=60) > 0).to_csv(f"{name}.csv", index=False)
+    files = " ".join(f"{name}.csv" for name in names)
+    with patch.object(validating, "assess", wraps=validating.assess) as assess:
+        validate(f"{files} --target outcome --out report --label-count 0 --draws 1 --summary-only")
+    scored = [(call.args[1].name, call.args[5]) for call in assess.call_args_list[: len(names)]]
+    assert sorted(site for site, _ in scored) == sorted(names)
+    assert all(site not in sources and len(sources) >= 10 for site, sources in scored)
+    assert len({tuple(sources) for _, sources in scored}) == 10
+    assert "a tenth of them are left out" in (folder / "report" / "index.html").read_text()
+
+
+def test_draws_fall_only_above_ten_sites():
+    assert [validating.usual_draws(sites) for sites in (2, 10, 15, 50, 500)] == [10, 10, 4, 1, 1]

@@ -54,14 +54,20 @@ def validate(
         ),
     ] = None,
     draws: Annotated[
-        int, typer.Option(metavar="N", min=1, max=MOST_DRAWS, help="How often the labelled rows are drawn.")
-    ] = 10,
+        int | None,
+        typer.Option(
+            metavar="N",
+            min=1,
+            max=MOST_DRAWS,
+            help="How often the labelled rows are drawn. By default 10, or fewer with over ten sites.",
+        ),
+    ] = None,
     no_header: NoHeader = False,
     encoding: Encoding = None,
 ) -> None:
     """Tell whether transfer helps on your sites, and how many labels a new one needs.
 
-    Each source is left out in turn, and treated as new.
+    Each source is left out in turn, and treated as new. Of over ten, a tenth are left out at a time.
     """
     if len(sources) < 2:
         raise InputError("Leaving a site out needs two or more sources. Give a file for each site.")
@@ -96,13 +102,20 @@ def validate(
     from tabchameleon.progress import progress_bar
     from tabchameleon.validation.report.answer import answer
     from tabchameleon.validation.report.page import add_about, add_task, protocol, start_report
-    from tabchameleon.validation.validating import compared, label_counts, leave_each_out
+    from tabchameleon.validation.validating import (
+        MOST_PRIORS,
+        compared,
+        label_counts,
+        leave_each_out,
+        usual_draws,
+    )
 
     family = Family.of("sources", dict(zip(options.site_names(sources), tables, strict=True)), task)
     for note in family.notes:
         tell(f"Warning: {note}")
     methods = compared(family.task, options.settings_for(encoder), summary_only)
     counts = sorted(set(label_count)) if label_count else label_counts(family)
+    draws = draws or usual_draws(len(sources))
     if 0 in counts and len({tuple(site.classes) for site in family.sites}) > 1:
         tell(
             "Warning: With no labels, a site is scored only if its labels are spelt like the others'. "
@@ -120,7 +133,8 @@ def validate(
     page = start_report(out, "Does transfer help on these sites?", [outcomes])
     page.conclude(sentences)
     add_task(page, outcomes)
-    add_about(page, [*family.notes, *protocol(draws, 1)], facts)
+    together = ["With over ten sites, a tenth of them are left out at a time."] * (len(sources) > MOST_PRIORS)
+    add_about(page, [*family.notes, *protocol(draws, 1), *together], facts)
     written = page.write()
     for sentence in [*sentences, *outcomes.shortfalls()]:
         print(textwrap.fill(sentence, 100, break_long_words=False, break_on_hyphens=False), end="\n\n")
