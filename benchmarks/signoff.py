@@ -3,7 +3,7 @@
     CHAMELEON_DATA_MIRROR=... python benchmarks/signoff.py --out reports/published/signoff
 
 Each site is left out in turn, with constants that were fitted without its family. A figure's true value is
-the model's on up to 1,000 other rows, by scikit-learn and SciPy. The arms are:
+the model's on up to 10,000 other rows, by scikit-learn and SciPy. The arms are:
 
     true        the site as it is
     flags       only its flags and categories: the columns with at most 12 values
@@ -37,10 +37,12 @@ from tabchameleon.transfer.quality.odd_sources import source_warnings
 from tabchameleon.transfer.quality.unlabelled import LINES, Line, matched_spread
 from tabchameleon.transfer.report.page import headline
 from tabchameleon.transfer.settings import TransferSettings
-from tabchameleon.validation.drawing import draw, most_labels
+from tabchameleon.validation.drawing import Draw, draw, most_labels
 from tabchameleon.validation.family import Family, Site
 
 FEW, MANY, MOST = 20, 100, 1000
+TRUTH_ROWS = 10_000
+"""On no more rows than the labelled ones, a true value would err as much as the figure that it checks."""
 SEED = 1
 """The rules for the intervals were chosen on the draws of seed 0."""
 ARMS = {
@@ -127,6 +129,12 @@ def variant(site: Site, arm: str, number: int) -> Site:
     return site
 
 
+def other_rows(site: Site, drawn: Draw) -> Array:
+    """The draw's scored rows, which have every class, and further rows that are not labelled."""
+    further = np.setdiff1d(np.arange(len(site.target)), np.r_[drawn.labelled, drawn.scored])
+    return np.r_[drawn.scored, np.random.default_rng(SEED).permutation(further)][:TRUTH_ROWS]
+
+
 def trials(
     site: Site, prior: Prior, settings: TransferSettings, draws: int, development: bool
 ) -> Iterator[Row]:
@@ -138,14 +146,15 @@ def trials(
                     continue
                 drawn = draw(own, labels, SEED, number, development)
                 model = fit(prior, own, drawn.labelled, drawn.scored, settings)
-                rows = list(judged(model, own, drawn.scored))
+                others = other_rows(own, drawn)
+                rows = list(judged(model, own, others))
                 plain = rows
                 if "copies" in rows[0]["warned"]:  # what the intervals would be if copies were not sought
                     with mock.patch.object(
                         folds, "with_copies", lambda *given: (pd.factorize(given[3])[0], "")
                     ):
                         alone = fit(prior, own, drawn.labelled, drawn.scored, settings)
-                    plain = list(judged(alone, own, drawn.scored))
+                    plain = list(judged(alone, own, others))
                 cell = {"arm": arm, "labels": labels, "draw": number}
                 yield from (
                     a | cell | {"plain_width": b.get("width")} for a, b in zip(rows, plain, strict=True)
