@@ -31,7 +31,7 @@ from tabchameleon.study.workspace import Workspace
 
 @flow
 def send():
-    workspace = Workspace.open()
+    workspace = Workspace.open(name="tiny")
     unit = workspace.plan().cells[0].unit
     with placement(workspace) as place:
         assert [failures for _, failures in place.run([Batch((unit,), gpu=True)])] == [{}]
