@@ -210,3 +210,13 @@ def test_validate_refuses_exports_of_one_site_and_chooses_the_task_as_learn_does
     ).stdout
     assert "rank correlation" in " ".join(printed.split())
     assert "Is it better than pooled" in printed
+
+
+def test_a_round_remembers_that_the_site_lacks_a_column(pool):
+    Path("map.csv").write_text("column,match\n(none),age\n")
+    run("adapt prior pool.csv --no-labels --map map.csv --group patient --out 0.model")
+    run("suggest 0.model pool.csv --out todo.csv")
+    fill(pool)
+    run("adapt 0.model todo.csv --out 1.model --map-out written.csv")
+    assert "age" not in set(ChameleonClassifier.load("1.model").alignment_["match"])
+    assert pd.read_csv("written.csv").set_index("column").loc["(none)", "match"] == "age"

@@ -150,3 +150,9 @@ def test_the_labels_that_are_asked_for_give_a_useful_interval(site):
     low, high = fitted(20 + asked).interval
     assert 0.06 < (high - low) / 2 < 0.12
     assert "more labelled rows" not in fitted(600).advice
+
+
+def test_a_given_prevalence_is_the_mean_risk_also_below_one_in_a_thousand():
+    X = pd.DataFrame(np.random.default_rng(0).normal(size=(20_000, 2)), columns=["a", "b"])
+    model = ChameleonClassifier().fit(X, np.arange(len(X)) < 4, prevalence=0.0002)
+    assert model.predict_proba(X)[:, 1].mean() == pytest.approx(0.0002, rel=0.3)

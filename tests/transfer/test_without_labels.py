@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.metrics import roc_auc_score
@@ -64,3 +65,22 @@ def test_nothing_matched_is_said(prior, many):
 def test_no_labels_need_a_prior(many):
     with pytest.raises(InputError, match="Without a prior"):
         ChameleonClassifier().fit(many[0], None)
+
+
+def test_sources_that_know_nothing_are_named_as_the_cause(many):
+    X, y = many
+    shuffled = Prior.learn([(X, np.random.default_rng(0).permutation(y))], summary_only=True)
+    with pytest.warns(UserWarning, match="No source's columns predict its own labels"):
+        ChameleonClassifier(shuffled).fit(X, None)
+
+
+def test_a_column_that_the_site_lacks_leaves_its_rival_the_match():
+    rng = np.random.default_rng(0)
+    source = pd.DataFrame(rng.normal(120, 15, (600, 2)).round(), columns=["pressure_left", "pressure_right"])
+    prior = Prior.learn([(source, source.sum(axis=1) + rng.normal(0, 15, 600) > 240)], summary_only=True)
+    rows = pd.DataFrame({"pressure": rng.normal(120, 15, 300).round()})
+    undecided = ChameleonClassifier(prior).fit(rows, None).alignment_.iloc[0]
+    lacks = pd.DataFrame({"column": ["(none)"], "match": ["pressure_left"]})
+    decided = ChameleonClassifier(prior).fit(rows, None, column_map=lacks).alignment_.iloc[0]
+    assert decided["match"] == "pressure_right"
+    assert decided["confidence"] > undecided["confidence"] + 0.1

@@ -114,7 +114,7 @@ def adapt(
     from tabchameleon.cli.column_map import map_lines, review_lines
     from tabchameleon.cli.reviews import site_page
     from tabchameleon.cli.rounds import Command, Start, remember
-    from tabchameleon.cli.written_maps import keep_corrections, site_map
+    from tabchameleon.cli.written_maps import keep_corrections, lacked, site_map
     from tabchameleon.files import replacing_all, write_atomically
     from tabchameleon.tables.reading.read import read_table
     from tabchameleon.tables.reading.rows import read_rows_like
@@ -169,6 +169,7 @@ def adapt(
         _paired_labels(chosen, table) | label_map,
         descriptions,
         rows=rows.kept(model, header),
+        lacks=list(map(str, lacked(chosen, table))) if chosen else [],
     )
     model = remember(model, command, pools + [labelled] * has_unlabelled, out, added)
     with replacing_all(*filter(None, (out, map_out, report, review))) as scratch:

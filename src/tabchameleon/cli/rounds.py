@@ -28,7 +28,7 @@ from tabchameleon.transfer.estimators import ChameleonEstimator, model_from
 from tabchameleon.transfer.fitted import Fitted
 from tabchameleon.transfer.quality.labelled import SELDOM_REPEATED
 from tabchameleon.transfer.targets import spell_classes
-from tabchameleon.transfer.user_map.rules import OPEN, UserMap
+from tabchameleon.transfer.user_map.rules import NO_COLUMN, OPEN, Rule, UserMap
 
 KEPT_CELLS = 1_000_000
 """More labelled cells than this are not kept: a few more labels would add nothing to them."""
@@ -45,6 +45,7 @@ class Command:
     descriptions: dict[str, str] = field(default_factory=dict)
     unlabelled: dict[str, str] = field(default_factory=dict)  # path from the model's folder -> SHA-256
     rows: Array | None = None  # a Parquet file: the labelled rows, then their labels, then their groups
+    lacks: list[str] = field(default_factory=list)  # the prior's columns that the map says the site lacks
 
     @classmethod
     def of(cls, fitted: Fitted) -> Self:
@@ -110,7 +111,8 @@ class Start:
         told = [bool(own.given) or own.provisional for own in self.model.fitted_.findings.pairings]
         rows.loc[np.logical_not(told), "conversion"] = ""
         rows.loc[rows["decided_by"] != "user", ["match", "inferred"]] = [OPEN, ""]
-        return UserMap.of(rows)
+        lacking = (Rule("", NO_COLUMN, name) for name in self.command.lacks)
+        return UserMap((*UserMap.of(rows).rules, *lacking))
 
     def label_map(self, target: pd.Series) -> dict[str, str]:
         pairs = self.command.labels or {}

@@ -26,6 +26,7 @@ from tabchameleon.transfer.sources import Sources
 from tabchameleon.transfer.targets import NumericTarget, Task
 
 NOTHING_MATCHES = "No column matches the prior's, so every row gets the same prediction. Give a column map."
+NOTHING_LEARNED = "No source's columns predict its own labels, so every row gets the same prediction."
 
 
 def adapt(
@@ -78,7 +79,8 @@ def adapt(
             notes.append(_unknowns(task, sources, shares))
             shares = usual_shares(prepared, sources) if shares is None else shares
         outcome = fit_without_labels(helped, site.pool, shares)
-        warnings += [NOTHING_MATCHES] * (helped is None)
+        if helped is None:
+            warnings.append(NOTHING_MATCHES if any(p.informative for p in sources.parts) else NOTHING_LEARNED)
 
     seed = int(random_state) if isinstance(random_state, int | np.integer) else None
     findings = Findings(
@@ -117,8 +119,10 @@ def _unknowns(task: Task, sources: Sources, shares: Array | None) -> str:
     assumed = ", ".join(
         f"{c} {s:.0%}" for c, s in zip(sources.links.classes[:6], sources.class_shares, strict=False)
     )
+    effect = "The order of the rows does not depend on it, but the probabilities do"
+    if len(sources.links.classes) > 2:
+        effect = "The probabilities depend on it"
     return (
-        f"Without labels the site's prevalence is unknown, so the sources' is assumed ({assumed}). The order "
-        "of the rows does not depend on it, but the probabilities do: give --prevalence if you know it, or "
-        "--same-target if the target is measured as at the sources."
+        f"Without labels the site's prevalence is unknown, so the sources' is assumed ({assumed}). {effect}: "
+        "give --prevalence if you know it, or --same-target if the target is measured as at the sources."
     )

@@ -77,13 +77,11 @@ class Alignment:
         links: Links,
         labels: LabelPairing,
         matcher: Matcher,
-        lacks: Sequence[int] = (),
     ) -> Self:
         """The second pass against each source, pooled over the columns that the sources share."""
         classes = [links.classes_of(index, labels.classes) for index in range(len(comparisons))]
         second = [c.second_pass(first[index], classes[index], matcher) for index, c in enumerate(comparisons)]
         pooled = _pooled(second, links)
-        pooled[:, list(lacks)] = 0
         sources = [
             SourceMatch(comparisons[index], second[index], classes[index], pooled[:, shared])
             for index, shared in enumerate(links.columns)
@@ -106,7 +104,7 @@ def align(
         for part, shared in zip(parts, links.columns, strict=True)
     ]
     first = [comparison.first_pass(matcher) for comparison in comparisons]
-    if instructions.matches:
+    if instructions.matches or instructions.lacks:
         comparisons = _obeying(comparisons, first, links, instructions)
         first = [comparison.first_pass(matcher) for comparison in comparisons]
 
@@ -124,7 +122,7 @@ def align(
     for index in sorted(most_alike[: settings.joint.sources]):
         classes = links.classes_of(index, labels.classes)
         comparisons[index] = comparisons[index].with_joint_maps(site, first[index].matrix, classes, rng)
-    return Alignment.of(comparisons, first, links, labels, matcher, instructions.lacks)
+    return Alignment.of(comparisons, first, links, labels, matcher)
 
 
 def _pooled(posteriors: list[PairPosterior], links: Links) -> Array:
@@ -152,10 +150,11 @@ def _obeying(
     guessed = np.zeros((len(comparisons[0].ours.columns), len(links.names)))
     for shared, posterior in zip(links.columns, first, strict=True):
         guessed[:, shared] = np.maximum(guessed[:, shared], posterior.matrix)
-    agreement = {
-        j: 0.0 if position is None else float(guessed[j, position] >= guessed[j].max() / 2)
+    overruled = [
+        j
         for j, position in instructions.matches.items()
-    }
+        if position is None or guessed[j, position] < guessed[j].max() / 2
+    ]
     obeying, named = [], set[int | None]()
     for comparison, shared in zip(comparisons, links.columns, strict=True):
         matches = _matches_in(shared, instructions)
@@ -165,5 +164,6 @@ def _obeying(
             if j in matches and instructions.matches[j] not in named
         }
         named |= set(shared.tolist())
-        obeying.append(replace(comparison, imposed=Imposed(matches, agreement, conversions)))
+        lacks = np.flatnonzero(np.isin(shared, instructions.lacks)).tolist()
+        obeying.append(replace(comparison, imposed=Imposed(matches, overruled, conversions, lacks)))
     return obeying

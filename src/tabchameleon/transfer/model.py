@@ -69,7 +69,7 @@ def _cross_validated(
         held_out[:, :, 0] -= optimism / len(target) * target.indicators
     scales, offsets = calibrate(held_out, target, process.expected_scales() if process else np.zeros(2))
     if shares is not None and isinstance(target, ClassTarget):  # the labelled rows were chosen by class
-        offsets = offsets + np.log(shares / target.shares)
+        offsets = offsets + np.log(shares * len(target) / target.counts.clip(1))
     return _model(process, scales, offsets), Validation(target, held_out @ scales + offsets, folds.groups)
 
 

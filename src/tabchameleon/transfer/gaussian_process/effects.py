@@ -86,7 +86,7 @@ def _evidence(new: Summary, source: Summary, effects: list[SourceEffect]) -> Arr
     unordered = np.array([not (a.scores.any() and b.scores.any()) for a, b in pairs])
     guessed = np.array([bool(effect.conversion.guessed) for effect in effects])
     worded = np.array([a.has_words and b.has_words for a, b in pairs])
-    known = unordered | (worded & ~guessed) | (probability > 1 - 1e-9)  # only the user is that sure
+    known = unordered | (worded & ~guessed) | np.array([effect.given for effect in effects])
     coded = np.array([a.discrete or b.discrete for a, b in pairs])
 
     # If two columns run the same way, each goes with the other matched columns as its partner does.

@@ -16,7 +16,8 @@ from tabchameleon.transfer.summary import ColumnSummary, correlations_of
 
 CURVES = 6
 MAX_FEATURES = 1000
-"""Time grows with their cube. A wide table loses its curves, and then its least telling columns."""
+"""Time grows with their cube. A wide table loses its curves, and then the columns that tell least at the
+sources, or arbitrary ones if there are none. The kernel still reads every column."""
 CURVED_FEATURES = 400
 CORRELATED_ROWS = 2000
 BORROWED_ROWS = 20

@@ -45,7 +45,7 @@ def situation(site: SiteArrays, labelled: int) -> Tensor:
 def expected_scales(site: SiteArrays, labelled: int, process: Tensor, p: Parameters) -> tuple[Tensor, Tensor]:
     """The weights of the process and of the network. `process` [rows, outputs] is f on the site's rows.
 
-    A class is a latent variable beyond a threshold. The more of it f explains, the steeper the link.
+    For classes, the first also follows a fitted power of the variance of f.
     """
     xp, facts = array_namespace(process), situation(site, labelled)
     spread = xp.mean((process - xp.mean(process, axis=0)) ** 2) + LEAST_SPREAD

@@ -41,8 +41,8 @@ class Process:
         self.inputs, self.p, target = inputs, p, inputs.site.target
         self.prior = CoefficientPrior.of(inputs.arrays, p, matched_only=not len(target))
         if expected:
-            variances = CoefficientPrior.of(inputs.arrays, p).wide.diagonal()
-            self.prior = expecting(self.prior, variances, inputs.design, expected)
+            of_all = self.prior if len(target) else CoefficientPrior.of(inputs.arrays, p)
+            self.prior = expecting(self.prior, of_all.wide.diagonal(), inputs.design, expected)
         features = len(inputs.design.kinds) + len(inputs.scaler.owner)
         self._learned = even_subset(target.strata, max(MAX_ANCHORS, min(MAX_ROWS, MAX_CELLS // features)))
         if len(target):

@@ -1,6 +1,6 @@
 """One table against one source: a first pass on names and values, and a second that adds their context."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
@@ -28,16 +28,17 @@ class Imposed:
     """What the user's map says about this source."""
 
     matches: Mapping[int, int] = field(default_factory=dict)
-    odds: Mapping[int, float] = field(default_factory=dict)
-    """Factors for all of a column's odds: 0 if it has no match here."""
+    unmatched: Sequence[int] = ()
+    """The site's columns that have no match here, unless it is in `matches`."""
     conversions: Mapping[int, Conversion] = field(default_factory=dict)
     """For the columns in `matches`."""
+    lacks: Sequence[int] = ()
+    """The source's columns that the site does not have."""
 
     def log_odds(self, shape: tuple[int, int]) -> Array:
         """[ours, theirs]: to be added to the pairs' own."""
         added = np.zeros(shape)
-        for j, factor in self.odds.items():
-            added[j] = np.log(factor) if factor else -np.inf
+        added[list(self.unmatched)] = added[:, list(self.lacks)] = -np.inf
         for j, k in self.matches.items():
             added[j] = added[:, k] = -np.inf
             added[j, k] = 2 * LARGEST_LOG_ODDS
@@ -151,7 +152,8 @@ class Comparison:
     def effects(self, probabilities: Array) -> list[SourceEffect]:
         if not self.source.informative:
             return []
-        return source_effects(self.ours, self.source.summary, probabilities, self.conversion)
+        given = self.imposed.matches
+        return source_effects(self.ours, self.source.summary, probabilities, self.conversion, given)
 
     def _weighed(self, features: Features, matcher: Matcher, stage: str) -> dict[str, Array]:
         key = f"{stage}_encoded" if self.settings.match.encoder else stage
@@ -162,7 +164,7 @@ class Comparison:
         return weigh(features, matcher[key])
 
     def _posterior(self, evidence: dict[str, Array]) -> PairPosterior:
-        if not self.imposed.matches and not self.imposed.odds:
+        if not (self.imposed.matches or self.imposed.unmatched or self.imposed.lacks):
             return PairPosterior.of(self.pairs, evidence)
         imposed = self.imposed.log_odds(self.pairs.shape)[self.pairs.ours, self.pairs.theirs]
         return PairPosterior.of(self.pairs, evidence, imposed)

@@ -1,6 +1,6 @@
 """A source column's effects, laid over the bins of a new column that it may be."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -25,12 +25,17 @@ class SourceEffect:
     effects: Array  # [the new column's bins, outputs]
     scores: Array  # [the new column's bins]: the source column's normal scores there
     paired: float  # the share of the contrasts between the new rows whose values both have a counterpart
+    given: bool  # by the user, who has then also seen its direction
 
 
 def source_effects(
-    new: Summary, source: Summary, probabilities: Array, conversion: Callable[[int, int], Conversion]
+    new: Summary,
+    source: Summary,
+    probabilities: Array,
+    conversion: Callable[[int, int], Conversion],
+    given: Mapping[int, int],
 ) -> list[SourceEffect]:
-    """`probabilities` [new columns, source columns] are those of the matches."""
+    """`probabilities` [new columns, source columns] are those of the matches. `given` are the user's."""
     found = []
     columns, candidates = np.nonzero(probabilities > LEAST_PROBABILITY)
     for j in np.unique(columns).tolist():
@@ -45,7 +50,16 @@ def source_effects(
             )
             paired = float(new.columns[j].shares @ carried.any(axis=1)) ** 2
             found.append(
-                SourceEffect(j, k, float(probabilities[j, k]), how, laid[:, :-1], laid[:, -1], paired)
+                SourceEffect(
+                    j,
+                    k,
+                    float(probabilities[j, k]),
+                    how,
+                    laid[:, :-1],
+                    laid[:, -1],
+                    paired,
+                    given.get(j) == k,
+                )
             )
     return found
 
