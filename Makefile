@@ -39,5 +39,6 @@ test-all: lint  ## also the slow tests: real workers, clusters, kills and instal
 
 $(INSTALLED): pyproject.toml constraints.txt
 	test -x "$(BIN)/python" || $(PYTHON) -m venv $(VENV)
+	@echo "Installing into $(VENV). The first time takes some minutes."
 	"$(BIN)/python" -m pip install --quiet --constraint constraints.txt --editable ".[dask,dev]"
 	touch $@

@@ -1,6 +1,6 @@
 """How the time of `learn` and `validate` grows with the number of sources, and of `adapt` with the rows.
 
-    python benchmarks/many_sources.py
+    python benchmarks/many_sources.py > reports/published/benchmarks/many_sources.md
 
 The sites are made up. Each has 150 rows, 8 of 12 shared columns, and 2 of its own. Times are CPU seconds, on
 one thread. The million rows are adapted to in a process of their own, whose peak memory includes the table.
@@ -49,27 +49,30 @@ def of_command(*arguments: object) -> tuple[float, float]:
     return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime, after.ru_maxrss / 1024
 
 
+def show(work: str, figure: str) -> None:
+    print(f"| {work} | {figure} |", flush=True)
+
+
 def main(folder: Path) -> None:
     tables = [site(seed) for seed in range(100)]
+    print("| Work | CPU time |\n|---|--:|")
+    Prior.learn(tables[:2], summary_only=True)  # or the first figure would include the imports
     few, many = (seconds(lambda n=n: Prior.learn(tables[:n], summary_only=True)) for n in (10, 100))
-    print(
-        f"learn, summaries: 10 sources {few:.2f} s, 100 sources {many:.2f} s, {many / few:.1f} times",
-        flush=True,
-    )
+    show("`learn --summary-only` from 100 sources", f"{many:.1f} s, {many / few:.1f} times that of 10")
 
     prior, (X, y) = Prior.learn(tables[:3]), site(1000, 20)
     small = statistics.median(seconds(lambda: ChameleonClassifier(prior).fit(X, y)) for _ in range(9))
-    print(f"adapt, 3 sources with networks: 20 rows {small:.3f} s", flush=True)
+    show("`adapt` to 20 rows, from 3 sources", f"{small:.2f} s")
     prior.save(folder / "prior")
     for labels in (20, 1_000_000):
         time_taken, peak = of_command(__file__, folder / "prior", labels)
-        print(f"adapt, a million rows with {labels:,} labels: {time_taken:.1f} s, {peak:.0f} MB", flush=True)
+        show(f"`adapt` to a million rows with {labels:,} labels", f"{time_taken:.0f} s, in {peak:.0f} MB")
 
     files = [folder / f"site_{number}.csv" for number in range(50)]
     for file, (X, y) in zip(files, tables, strict=False):
         X.assign(sick=y).to_csv(file, index=False)
     command = ("-m", "tabchameleon.cli", "validate", *files, "--target", "sick", "--out", folder / "report")
-    print(f"validate, 50 sites: {of_command(*command)[0]:.0f} s")
+    show("`validate` on 50 sites", f"{of_command(*command)[0]:.0f} s")
 
 
 if __name__ == "__main__":

@@ -96,7 +96,7 @@ def test_the_page_says_what_is_transductive_and_what_cannot_be_tested(html):
     assert "2 data sets are too few" in html
     assert "cd_wilcoxon_holm" not in html
     assert "fewer than two methods" in html
-    assert html.count("Gain on each data set") == 1  # the other mode lacks the baselines
+    assert html.count("Gain over the baselines") == 1  # the other mode lacks the baselines
 
 
 def test_our_figures_stand_beside_the_papers(html):

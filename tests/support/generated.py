@@ -156,4 +156,6 @@ GENERATORS = {
         *(keys.keys_common, keys.keys_tabular, keys.keys_sites, keys.keys_target_models, keys.keys_catalogue),
         *(keys.keys_training, ablations),
     )
-} | {benchmark: printed_by(benchmark) for benchmark in ("speed", "overhead", "explain", "gain")}
+} | {
+    benchmark: printed_by(benchmark) for benchmark in ("speed", "overhead", "explain", "gain", "many_sources")
+}

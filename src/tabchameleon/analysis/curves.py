@@ -68,8 +68,12 @@ def add_followed(page: Page, mode: str, rows: pd.DataFrame) -> None:
         table.index = pd.Index(
             [f"{method}, {part} rows, from {step}" for part, step, method in table.index], name="inner step"
         )
-        page.table(name, table, "The losses, in figures.", folded=True)
+        page.table(name, table, "The losses, as a table.", folded=True)
 
 
 def _on(episodes: int | None) -> str:
-    return f" Each point uses {counted(episodes, 'test episode')} of each cell." if episodes else ""
+    return (
+        f" Each point uses {counted(episodes, 'test episode')} of each cell, however many the tables use."
+        if episodes
+        else ""
+    )

@@ -75,16 +75,18 @@ def in_words(gain: PairedGain, score: str, noun: str = "data set") -> str:
         finding = "better" if interval.low > 0 else "worse" if interval.high < 0 else None
         words += (
             f" (paired 95% interval {interval.low:+z.3f} to {interval.high:+z.3f}, over {interval.over}), so "
-            + (f"it is {finding} {here}." if finding else f"no difference is shown {here}.")
+            + (f"it is {finding} {here}." if finding else f"there is no clear difference {here}.")
         )
     if len(means) == 1:
         return words
     words += (
-        f" It is ahead on {gain.ahead} of {counted(len(means), noun)}, and its gains run from "
-        f"{means.min():+z.3f} to {means.max():+z.3f}."
+        f" It is ahead on {gain.ahead} of {counted(len(means), noun)}. Its gain is highest on "
+        f"{means.idxmax()} ({means.max():+z.3f}) and lowest on {means.idxmin()} ({means.min():+z.3f})."
     )
     if len(means) < FEWEST_DATA_SETS:
-        return f"{words} A test of whether that holds on other {noun}s needs at least {FEWEST_DATA_SETS}."
+        return (
+            f"{words} To generalise to other {noun}s, this one comparison needs at least {FEWEST_DATA_SETS}."
+        )
     equals = "" if gain.p_across < 1e-4 else "= "
     found = "finds a difference" if gain.p_across < ALPHA else "finds no difference"
     p = f"p {equals}{p_text(gain.p_across)}"
@@ -101,7 +103,7 @@ def add_paired_gain(page: Page, name: str, gain: PairedGain, score: str, noun: s
         ),
         f"{label}, with 95% intervals paired over {gain.interval.over}.",
     )
-    page.table(name, gain.by_dataset, "The same gains, in figures.", folded=True)
+    page.table(name, gain.by_dataset, "The same gains, as a table.", folded=True)
 
 
 def add_against_control(
@@ -118,17 +120,17 @@ def add_against_control(
     )
     caption = (
         f"Each method's gain in {score} over {next(iter(gains)).control}, with its paired 95% interval. The "
-        f"paired t test is about these {noun}s"
+        f"paired t test holds only for these {noun}s"
     )
     tests = {"p (t test)": np.array([gain.p for gain in gains])}
     if max(len(gain.by_dataset) for gain in gains) >= FEWEST_DATA_SETS:
         tests["p (Wilcoxon)"] = np.array([gain.p_across for gain in gains])
-        caption += ", and Wilcoxon's about others like them"
+        caption += ", and Wilcoxon's also for others like them"
     for heading, raw in tests.items():
         adjusted = holm(np.nan_to_num(raw, nan=1.0))
         table[heading] = [
             "" if np.isnan(p) else p_text(after) for p, after in zip(raw, adjusted, strict=True)
         ]
     if len(gains) > 1:
-        caption += f". Unlike the conclusion's, these p-values have Holm's correction for {len(gains)} tests"
+        caption += f". The p-values in this table have Holm's correction for {len(gains)} tests"
     page.table(name, table, f"{caption}.")

@@ -132,8 +132,8 @@ def _add_overview(page: Page, means: Mapping[str, pd.DataFrame], design: Design)
     remarks = []
     if transductive := [method for method in table.index if method in design.transductive]:
         remarks.append(
-            f"Transductive: {listed(transductive)}. Their prediction for a row depends on "
-            "the other query rows of its episode."
+            f"Transductive: {listed(transductive)}. They read an episode's test rows together, so one "
+            "row can affect another's prediction."
         )
     if ON_TRAINING_ROWS in means:
         remarks.append("The control is scored on training rows, so its column is no measure of a method.")
@@ -184,12 +184,12 @@ def _add_gains(page: Page, mode: str, rows: pd.DataFrame, design: Design) -> Non
     gains = [gain for gain in design.gains if {gain.method, *gain.baselines, *gain.also} <= set(mean)]
     floors = [floor for floor in design.floors if {floor.baseline, floor.order, *floor.methods} <= set(mean)]
     if gains or floors:
-        page.heading("Gain on each data set", 3)
+        page.heading("Gain over the baselines", 3)
     for floor in floors:
         _add_every_gain(page, f"{mode}/{floor.name}", mean, floor)
     for gain in gains:
         name = f"{mode}/{gain.name}"
-        table, caption = _add_gain(page, name, rows, gain), f"The gain of {gain.method}, in figures."
+        table, caption = _add_gain(page, name, rows, gain), f"The gain of {gain.method}, as a table."
         if gain.also:
             table = mean[page.legend.in_order(gain.also)].sub(mean[list(gain.baselines)].max(axis=1), axis=0)
             caption = f"Every method's gain in accuracy over {listed(gain.baselines)}."
@@ -205,7 +205,7 @@ def _add_every_gain(page: Page, name: str, mean: pd.DataFrame, floor: Floor) -> 
         f"Every method's gain in accuracy over {floor.baseline}, as a mean over seeds. Data sets are sorted "
         f"by the gain of {floor.order}, which the line follows.",
     )
-    page.table(name, gains, f"The gains over {floor.baseline}, in figures.", folded=True)
+    page.table(name, gains, f"The gains over {floor.baseline}, as a table.", folded=True)
 
 
 def _add_gain(page: Page, name: str, rows: pd.DataFrame, gain: Gain) -> pd.DataFrame:

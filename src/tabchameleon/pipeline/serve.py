@@ -20,6 +20,7 @@ from tabchameleon.pipeline.guarded import running
 from tabchameleon.pipeline.report_server import REPORTS_URL, serving_reports
 from tabchameleon.pipeline.selection import PARAMS, put_back
 from tabchameleon.pipeline.server import FOLDER, check_port, local_server
+from tabchameleon.study.params import selection
 from tabchameleon.study.runner import StudyError
 
 # A pipeline run holds one place in the cpu pool while it waits for its batches.
@@ -34,6 +35,7 @@ def serve(port: int) -> None:
         _end_abandoned_runs(url)
         put_back(PARAMS)
         stack.callback(put_back, PARAMS)
+        selected = selection(PARAMS.read_bytes())
         reports = stack.enter_context(serving_reports(Path("reports"), port + REPORTS_PORT_OFFSET))
         log = stack.enter_context((FOLDER / "workers.log").open("wb"))
         settings = {
@@ -57,7 +59,8 @@ def serve(port: int) -> None:
             f"Prefect is at {url.removesuffix('/api')}, and the reports are at {reports}.\n"
             "Ctrl-C stops both. In another terminal:\n"
             f"  export PREFECT_API_URL={url}\n"
-            "  prefect deployment run pipeline/cpu --param profile=quick --watch",
+            f"  prefect deployment run pipeline/cpu --param profile={selected} --watch\n"
+            "A finished run has its summary under Artifacts.",
             flush=True,
         )
         while all(worker.poll() is None for worker in workers):

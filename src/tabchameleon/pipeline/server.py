@@ -84,7 +84,7 @@ def local_server(port: int, full: bool) -> Iterator[str]:
         running(*command, "--host", "127.0.0.1", "--port", str(port), log=log, **settings) as server,
     ):
         deadline = time.monotonic() + STARTUP_SECONDS
-        while not _answers(url):
+        while not answers(url):
             if server.poll() is not None or time.monotonic() > deadline:
                 raise StudyError(f"The Prefect server did not start on port {port}. See {log.name}.")
             time.sleep(0.2)
@@ -92,7 +92,7 @@ def local_server(port: int, full: bool) -> Iterator[str]:
         yield url
 
 
-def _answers(url: str) -> bool:
+def answers(url: str) -> bool:
     """Whether our own server does. It speaks plain HTTP, so no certificates are loaded."""
     with suppress(httpx.HTTPError):
         # Any answer will do: a server with a password refuses this request.

@@ -108,5 +108,5 @@ def _track(workspace: Workspace) -> None:
     except TrackingError as error:
         _print(f"Warning: {error}\nAll results are kept. The next `dvc repro` tries again.")
     else:
-        _print(f"track: MLflow is up to date; {added} cells had to be added.")
+        _print("track: All cells are in MLflow." + f" {added} were added just now." * bool(added))
         _print(invitation(Receipt(workspace).read()["experiment"]))

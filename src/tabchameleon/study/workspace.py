@@ -136,7 +136,8 @@ class Workspace:
                 watch(share)
 
             computed = self.compute(plan, units, executor, advance, batch_seconds, on_failure)
-        print(f"{stage}: {len(units)} results; {computed} units of work were computed.", file=sys.stderr)
+        done = f"{computed} units of work were computed, and any others were reused"
+        print(f"{stage}: {done if units else 'not needed for this study'}.", file=sys.stderr)
         metas = self._fill_folder(plan, stage)
         if stage == "meta_train":
             cells = [

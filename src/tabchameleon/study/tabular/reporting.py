@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from statistics import fmean
+from typing import Any
 
 import pandas as pd
 
@@ -145,12 +146,20 @@ def _design(configurations: Sequence[Configuration], results: Sequence[Result], 
         gains=gains,
         floors=floors,
         variants={
-            c.name: Variant(f"{c.of}, chosen" if c.candidates else c.of, c.settings, c.entry) for c in ordered
+            c.name: Variant(f"{c.of}, chosen" if c.candidates else c.of, _shown(c.settings), c.entry)
+            for c in ordered
         },
-        candidates={one.name: Variant(c.name, one.settings, c.name) for c in ordered for one in c.candidates},
+        candidates={
+            one.name: Variant(c.name, _shown(one.settings), c.name) for c in ordered for one in c.candidates
+        },
         curve_episodes=CURVE_EPISODES,
         inner_curve_episodes=BATCH,
     )
+
+
+def _shown(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """`aligner: null` would read as no aligner at all."""
+    return {key: "the paper's" if (key, at) == ("aligner", None) else at for key, at in settings.items()}
 
 
 def _best(of: str, rivals: Sequence[Configuration], merit: Mapping[str, float]) -> str | None:

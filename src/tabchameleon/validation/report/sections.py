@@ -118,7 +118,7 @@ def add_gains(page: Page, outcomes: Outcomes) -> None:
         for rival, gains in found.items()
     }
     table = flat(pd.DataFrame(columns).reindex(outcomes.sites))
-    page.table(f"{outcomes.task}/gains", table, "The gains, in figures.", folded=True)
+    page.table(f"{outcomes.task}/gains", table, "The gains, as a table.", folded=True)
 
 
 def add_calibration(page: Page, outcomes: Outcomes) -> None:
