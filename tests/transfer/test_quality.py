@@ -241,3 +241,17 @@ def test_a_regressor_warns_of_drift_too(price_prior, priced):
     for predict in (model.predict, model.predict_interval):
         with pytest.warns(UserWarning, match="'balcony' has drifted since adapt: 0% of its values are 'no'"):
             predict(later.assign(balcony="yes"))
+
+
+def test_the_correlations_interval_holds_on_a_few_flags():
+    """Held-out predictions run against the labels among equal rows, so the estimate is too low."""
+    rng, held = np.random.default_rng(0), 0
+    flags = pd.DataFrame(rng.random((3000, 2)) < 0.5, columns=["a", "b"])
+    y = 0.5 * flags["a"].to_numpy() + rng.normal(size=len(flags))
+    for rows in np.arange(1200).reshape(60, 20):
+        model = ChameleonRegressor().fit(flags.iloc[rows], y[rows])
+        predicted = pd.Series(model.predict(flags[1200:]))
+        truth = predicted.corr(pd.Series(y[1200:]), "spearman") if predicted.nunique() > 1 else 0
+        stated = model.performance_.metrics["spearman"]
+        held += stated.low <= truth <= stated.high
+    assert held >= 54

@@ -22,6 +22,9 @@ LEAST_OF_A_CLASS = 2
 """With fewer, the class is absent whenever its row is held out."""
 LISTED_CLASSES = 6
 FEW_CROSSINGS = 2
+PESSIMISM = 0.7
+"""Over the root of the rows: how far cross-validation understates a weak correlation, on Fisher's scale.
+Chosen on the development draws of benchmarks/signoff.py."""
 USEFUL_MARGIN = 0.2
 """Of the way from chance to perfect: an interval of this half-width tells a weak model from a good one."""
 
@@ -65,6 +68,8 @@ def _cross_validated(fitted: Fitted, validation: Validation) -> Performance:
         predicted, truth = output.expected(validation.scores), output.transform.numbers(target.scores)
         worth = metrics.HELD_OUT_WORTH * metrics.worth_of_numbers(predicted, truth, validation.groups)
         found, rows = metrics.of_numbers(predicted, truth, worth=worth), len(target)
+        if "spearman" in found and fitted.format > 2:
+            found["spearman"] = _with_room_above(found["spearman"], rows)
         stated = Performance("cross-validation", f"{opening} {rows:,} labelled rows:", found, rows)
         return _with_caveats(stated, fitted)
     assert isinstance(target, ClassTarget)
@@ -155,6 +160,14 @@ def _to_the_ends(rate: Estimate, rows: float) -> Estimate:
     """A few rows may cross the threshold in the folds' models although none does in the delivered one."""
     low = 0.0 if rate.estimate * rows <= FEW_CROSSINGS else rate.low
     return Estimate(rate.estimate, low, 1.0 if (1 - rate.estimate) * rows <= FEW_CROSSINGS else rate.high)
+
+
+def _with_room_above(correlation: Estimate, rows: int) -> Estimate:
+    """Holding out a high label lowers the predictions of the rows like it, its own included. Among rows that
+    the model can hardly tell apart, held-out predictions therefore run against the labels."""
+    room = np.tanh(PESSIMISM * (1 - max(correlation.estimate, 0) ** 2) / np.sqrt(rows))
+    high = (correlation.high + room) / (1 + correlation.high * room)  # adds them on Fisher's scale
+    return replace(correlation, high=float(high))
 
 
 def site_shares(fitted: Fitted) -> Array:
