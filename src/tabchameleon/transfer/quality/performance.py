@@ -21,7 +21,8 @@ from tabchameleon.transfer.targets import ClassTarget, NumericTarget, spell_clas
 LEAST_OF_A_CLASS = 2
 """With fewer, the class is absent whenever its row is held out."""
 LISTED_CLASSES = 6
-FEW_CROSSINGS = 2
+FEW_CROSSINGS = 1
+"""In independent rows. Chosen on the development draws of benchmarks/signoff.py."""
 PESSIMISM = 0.7
 """Over the root of the rows: how far cross-validation understates a weak correlation, on Fisher's scale.
 Chosen on the development draws of benchmarks/signoff.py."""
