@@ -27,7 +27,7 @@ def share_of_the_gap():
 
 
 SENTENCES = {
-    "reproduced within # on average, and within #": (README, errors_from_the_paper),
+    "paper's by # on average, and by #": (README, errors_from_the_paper),
     "accuracies is # in No-Split and # in Split": (STUDIES, errors_from_the_paper),
     "it closes # of the gap": (STUDIES, share_of_the_gap),
 }

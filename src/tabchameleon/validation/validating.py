@@ -39,7 +39,7 @@ def usual_draws(sites: int) -> int:
     return min(max(USUAL_DRAWS * MOST_PRIORS**2 // sites**2, 1), USUAL_DRAWS)
 
 
-def left_out_together(family: Family) -> list[list[Site]]:
+def left_out_together(family: Family) -> list[Sequence[Site]]:
     """One site at a time, or a tenth of many, since every prior must link all of its sources anew."""
     return [family.sites[first::MOST_PRIORS] for first in range(min(len(family.sites), MOST_PRIORS))]
 
