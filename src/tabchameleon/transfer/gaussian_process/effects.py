@@ -8,6 +8,7 @@ import numpy as np
 
 from tabchameleon.records import Array
 from tabchameleon.transfer.gaussian_process.features import Design, FeatureKind
+from tabchameleon.transfer.matching.context import ANCHORS, SITE_VARIANCE
 from tabchameleon.transfer.matching.source_effects import SourceEffect
 from tabchameleon.transfer.summary import ColumnSummary, Summary
 
@@ -15,10 +16,6 @@ DIRECTION = ("constant", "codes", "flag", "correlations", "coded_correlations", 
 """What the log odds that the two columns run the same way are linear in, where no word tells."""
 HALF_WEIGHT_ROWS = 50
 """An effect counts half if it rests on this many rows."""
-ANCHORS = 32
-"""The surest matches, with which correlations are compared."""
-CORRELATION_VARIANCE = 0.02
-"""Of a correlation, between two sites that have the same columns."""
 
 
 @dataclass(frozen=True)
@@ -94,7 +91,7 @@ def _evidence(new: Summary, source: Summary, effects: list[SourceEffect]) -> Arr
     weights = probability[anchors] * (j[:, None] != j[anchors]) * (k[:, None] != k[anchors])
     weights = weights * np.where(coded & ~known, 0.5, 1)[anchors]
     products = new.correlations[np.ix_(j, j[anchors])] * source.correlations[np.ix_(k, k[anchors])]
-    variance = CORRELATION_VARIANCE + 1 / new.rows + 1 / source.rows
+    variance = SITE_VARIANCE + 1 / new.rows + 1 / source.rows
     total = (weights * products) @ sense[anchors] / variance / np.sqrt(1 + weights.sum(axis=1))
     correlations = np.arcsinh(np.sign(sense) * total)
     skew = np.sign(sense) * np.array([_skew(a) * _skew(b) for a, b in pairs])
