@@ -2,7 +2,7 @@
 
 A pair is known if a person would accept it from the words alone: the same word, also after a code or in
 another language, or a full set of abbreviations. A pair that shares only a part is a guess. Opposites are
-never paired, and neither are words that merely look alike.
+never paired, and neither are words that merely look alike. What an encoder adds is a guess too.
 """
 
 import re
@@ -14,11 +14,14 @@ from itertools import pairwise
 import numpy as np
 from rapidfuzz.distance import Indel
 
+from tabchameleon.records import Array
 from tabchameleon.transfer import words
 from tabchameleon.transfer.summary import ColumnSummary
 
 LEAST_SHARED = 0.5
 """Of what sets a category apart from the others of its column. A guessed partner must have more."""
+LEAST_COSINE = 0.5
+"""Of two categories that an encoder may pair."""
 LONGEST_ABBREVIATION = 4
 LEAST_STEM = 4
 """Letters that a flag's name must share with a category, as `smoke` does with "smoker"."""
@@ -35,11 +38,16 @@ class Paired:
         return bool(self.known or self.guessed)
 
 
-def pair_categories(ours: ColumnSummary, theirs: ColumnSummary) -> Paired:
-    """Nothing unless the pairs cover half of the rows on one side, or one column is a flag."""
+def pair_categories(ours: ColumnSummary, theirs: ColumnSummary, cosines: Array | None = None) -> Paired:
+    """Nothing unless the pairs cover half of the rows on one side, or one column is a flag.
+
+    `cosines` [our categories, theirs] are an encoder's.
+    """
     if flagged := _by_flag_names(ours, theirs) or _as_answers(ours, theirs):
         return flagged
     paired = pair_words(ours.texts, theirs.texts, ours.meanings, theirs.meanings, theirs.shares.tolist())
+    if cosines is not None:
+        paired = _with_nearest(paired, ours.meanings, theirs.meanings, cosines)
     pairs = paired.known | paired.guessed
     if max(ours.shares[list(pairs)].sum(), theirs.shares[list(set(pairs.values()))].sum()) < 0.5:
         return Paired(paired.known) if len(paired.known) > 1 or both_flags(ours, theirs) else Paired()
@@ -101,6 +109,18 @@ def asked(column: ColumnSummary) -> str:
         parts = parts[1:]
     place = words.SEXES.places.get(name := " ".join(parts))
     return name if place is None else words.SEXES.word(place)
+
+
+def _with_nearest(paired: Paired, ours: Sequence[str], theirs: Sequence[str], cosines: Array) -> Paired:
+    """Free categories that are each other's nearest in meaning. An encoder also takes opposites for close."""
+    taken, nearest = paired.known | paired.guessed, {}
+    for i, k in enumerate(cosines.argmax(axis=1).tolist()):
+        is_free = i not in taken and k not in taken.values()
+        is_nearest = cosines[:, k].argmax() == i and cosines[i, k] >= LEAST_COSINE
+        are_words = _parts(ours[i]) and _parts(theirs[k])
+        if is_free and is_nearest and are_words and not words.are_opposites(ours[i], theirs[k]):
+            nearest[i] = k
+    return Paired(paired.known, paired.guessed | nearest)
 
 
 def _yes(column: ColumnSummary) -> int:

@@ -147,7 +147,8 @@ class Comparison:
     def conversion(self, j: int, k: int) -> Conversion:
         if self.imposed.matches.get(j) == k and j in self.imposed.conversions:
             return self.imposed.conversions[j]
-        return infer_conversion(self.ours.columns[j], self.source.summary.columns[k], self._recoding(j, k))
+        ours, theirs = self.ours.columns[j], self.source.summary.columns[k]
+        return infer_conversion(ours, theirs, self._recoding(j, k), self.settings.match.encoder)
 
     def effects(self, probabilities: Array) -> list[SourceEffect]:
         if not self.source.informative:

@@ -17,6 +17,7 @@ from tabchameleon.transfer.matching.categories import (
     is_yes_or_no,
     pair_categories,
 )
+from tabchameleon.transfer.matching.meanings import category_cosines
 from tabchameleon.transfer.matching.values import kolmogorov_distance
 from tabchameleon.transfer.summary import ColumnSummary
 
@@ -65,11 +66,15 @@ class Conversion:
         return "guessed" if self.guessed else self.kind
 
 
-def infer_conversion(ours: ColumnSummary, theirs: ColumnSummary, suggested: Conversion | None) -> Conversion:
+def infer_conversion(
+    ours: ColumnSummary, theirs: ColumnSummary, suggested: Conversion | None, encoder: str | None = None
+) -> Conversion:
     """`suggested` is a recoding that the labels and correlations support. Words and units overrule it."""
     numbers = not ours.column.worded and not theirs.column.worded
     if ours.discrete and theirs.discrete:
-        if _have_words(ours, theirs) and (paired := pair_categories(ours, theirs)):
+        worded = ours.has_words and theirs.has_words
+        cosines = category_cosines(ours, theirs, encoder) if encoder and worded else None
+        if _have_words(ours, theirs) and (paired := pair_categories(ours, theirs, cosines)):
             return _recoding(ours, theirs, paired)
         if numbers and ours.unit and theirs.unit:
             return _between_numbers(ours, theirs)

@@ -35,6 +35,12 @@ def meaning_evidence(ours: Summary, theirs: Summary, pairs: Pairs, encoder: str)
     }
 
 
+def category_cosines(ours: ColumnSummary, theirs: ColumnSummary, encoder: str) -> Array:
+    """[our categories, theirs]."""
+    a, b = (_embedded(encoder, tuple(_sentence([text]) for text in own.texts)) for own in (ours, theirs))
+    return np.asarray(a @ b.T)
+
+
 def _categories(column: ColumnSummary) -> str:
     """Its most frequent categories as one sentence. Empty if they are no words, or only yes and no."""
     if not column.has_words or is_yes_or_no(column):
