@@ -43,7 +43,7 @@ def test_the_posterior_is_the_mixture_of_each_regime_s_conditional_normal(price_
     posterior, regimes = Posterior.of(site, prior, train, p), Regimes.of(site, prior, 30, p)
     z, u, t = labelled.rows.additive, labelled.rows.kernel, train.target[:, 0]
     means, logs = [], []
-    for h, log_odds in enumerate(p.regime_log_odds):
+    for h, log_odds in enumerate(regimes.log_odds):
         mean = regimes.mean[h] * z @ prior.mean[:, 0]
         joint = z @ (regimes.narrow[h] * prior.narrow + regimes.wide[h] * prior.wide) @ z.T
         joint += regimes.kernel[h] * posterior.metric.between(u, u) + p.intercept_variance

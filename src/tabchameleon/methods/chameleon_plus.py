@@ -28,7 +28,7 @@ class SupportOnly(Method):
     """The estimator without a prior, which tells transfer apart from a better few-shot learner."""
 
     kind = "support_only"
-    version = 4
+    version = 5
 
     settings: TransferSettings = TransferSettings()
 
@@ -61,7 +61,7 @@ class SupportOnly(Method):
 
 class ChameleonPlus(SupportOnly):
     kind = "chameleon_plus"
-    version = 5
+    version = 6
 
     @property
     def learns(self) -> bool:

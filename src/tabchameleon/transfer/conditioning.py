@@ -3,13 +3,13 @@
 import numpy as np
 
 from tabchameleon.records import Array
-from tabchameleon.tables.columns import find_label, spell_label
 from tabchameleon.transfer.gaussian_process.inputs import Inputs
 from tabchameleon.transfer.gaussian_process.process import Process
 from tabchameleon.transfer.matching.labels import LabelPairing
 from tabchameleon.transfer.parameters import Parameters
 from tabchameleon.transfer.preparation import Prepared
 from tabchameleon.transfer.sources import Sources
+from tabchameleon.transfer.targets import positive_class
 
 NO_CLASS_TO_RAISE = (
     "The map's effects are not used: among more than two classes, none is the one to raise. If the classes "
@@ -61,7 +61,5 @@ def _raised(classes: list[str], grades: Array | None, positive: object) -> Array
         return np.linspace(-1, 1, len(classes))[np.argsort(grades)]
     if len(classes) > 2:
         return None
-    raised = (
-        1 if positive is None else find_label(spell_label(positive), classes, "a class", "The positive class")
-    )
+    raised = 1 if positive is None else positive_class(positive, classes)
     return np.where(np.arange(2) == raised, 1.0, -1.0)

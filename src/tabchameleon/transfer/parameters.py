@@ -24,7 +24,7 @@ class Parameters:
     usual_strength: Tensor  # stands for the sources' strength where there are none
     strength_power: Tensor
     # (6) And after them.
-    marginal_share: Tensor  # [FeatureKind]
+    slope_factor: Tensor
     effect_floor: Tensor
     effect_variance: Tensor
     strength_variance: Tensor
@@ -38,14 +38,15 @@ class Parameters:
     regime_wide: Tensor
     regime_kernel: Tensor
     regime_noise: Tensor
+    chance_separation: Tensor
     like_mean: Tensor
-    by_task: Tensor  # [4, 3]: log factors of the additive part, the kernel, its decay and the noise
+    by_task: Tensor  # [5, 3]: log factors of the additive part, kernel, decay, noise and odds of low noise
     intercept_variance: Tensor
     temper: Tensor
-    network_share: Tensor  # [link.SITUATION]
+    network_share: Tensor  # [2]: an intercept, and the slope on `SiteArrays.closeness`
     # (11) The link.
     scale: Tensor  # [link.SITUATION]
-    network_scale: Tensor  # [link.SITUATION]
+    network_scale: Tensor  # [2], as `network_share`
     spread_power: Tensor
     grade_share: Tensor
 

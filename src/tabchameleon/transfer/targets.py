@@ -12,7 +12,8 @@ from sklearn.utils.validation import column_or_1d
 from tabchameleon.errors import InputError
 from tabchameleon.records import Array
 from tabchameleon.stored.operators.output import BoxCox
-from tabchameleon.tables.columns import LARGEST_NUMBER, spell_label
+from tabchameleon.tables.columns import LARGEST_NUMBER, find_label, spell_label
+from tabchameleon.tables.names import listed
 
 Task = Literal["classification", "regression"]
 MAX_CLASSES = 200
@@ -169,6 +170,16 @@ def natural_task(y: Any) -> Task:
 
 def _has_fractions(known: Array) -> bool:
     return known.dtype.kind == "f" and not (np.isfinite(known).all() and (known == known.round()).all())
+
+
+def positive_class(label: Any, classes: list[str]) -> int:
+    if len(classes) != 2:
+        has = f"has {len(classes)}: {listed(classes)}" if classes else "is a number"
+        raise InputError(
+            f"A positive class is one of two classes, and this target {has}. "
+            "Check the labels, or leave the positive class out."
+        )
+    return find_label(spell_label(label), classes, "a class", "The positive class")
 
 
 def spell_classes(classes: Array) -> list[str]:

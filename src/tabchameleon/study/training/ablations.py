@@ -21,11 +21,14 @@ class Variant:
 
 VARIANTS = {
     WHOLE: Variant("The model that users get."),
-    "untrained": Variant("The round numbers from which meta-training starts.", trained=False),
+    "untrained": Variant("The plain numbers from which meta-training starts.", trained=False),
     "no_kernel": Variant("The additive part alone.", {"regime_kernel": {(): NONE}}),
     "no_label_relevance": Variant("The kernel's weights ignore the labels.", {"relevance": {(1,): 0}}),
     "never_crisp": Variant(
         "Every site is taken to be noisy.", {"regime_log_odds": {(1,): NEVER, (3,): NEVER}}
+    ),
+    "no_chance_separation": Variant(
+        "A few labels that separate are taken for low noise.", {"chance_separation": {(): 0}}
     ),
     "never_unlike": Variant(
         "Every site is taken to be like its sources.", {"regime_log_odds": {(2,): NEVER, (3,): NEVER}}

@@ -12,37 +12,38 @@ from tabchameleon.transfer.parameters import Parameters
 
 START = Parameters.from_json(
     {
-        "direction": [3.5, -1, 0, 1, 0.3, 0.8, 0],
-        "marginal_share": [1.3, 1.2, 1, 1, 1, 1, 1],
-        "variance": [1.2, 0.8, 1.2, 0.15, 0.025, 0.5, 1],
-        "independent": 0.07,
-        "correlated": 0.3,
+        "direction": [1, 0, 1, 1],
+        "variance": [1, 1, 1, 0.1, 0.1, 1, 1],
+        "independent": 0.1,
+        "correlated": 0.1,
         "curve_growth": 1,
-        "usual_strength": 0.5,
-        "strength_power": 0.8,
-        "effect_floor": 0.01,
-        "effect_variance": 0.08,
+        "usual_strength": 1,
+        "strength_power": 1,
+        "slope_factor": 1,
+        "effect_floor": 0.1,
+        "effect_variance": 0.1,
         "strength_variance": 0.1,
-        "relevance": [0.2, 0.3, 0.5],
+        "relevance": [1, 1, 1],
         "decay": 1,
-        "breadth_power": 0.1,
+        "breadth_power": 0,
         "linear": 0.1,
-        "regime_log_odds": [0, -1, -2, -3],
-        "regime_wide": [0.15, 0.4, 0.6, 1.2],
-        "regime_kernel": [0.25, 0.8, 0.2, 1],
-        "regime_noise": [1.1, 0.25, 1.1, 0.2],
+        "regime_log_odds": [0, 0, 0, 0],
+        "regime_wide": [0.1, 0.1, 1, 1],
+        "regime_kernel": [1, 1, 1, 1],
+        "regime_noise": [1, 0.1, 1, 0.1],
+        "chance_separation": 1,
         "like_mean": 1,
-        "by_task": [[0, 0, 0], [-0.5, 1, 0.5], [0, 0.5, 0], [-0.5, -0.5, -0.3]],
-        "intercept_variance": 0.5,
-        "temper": 0.8,
-        "network_share": [-3, 0, 0, 0, 0, 1, 3, 0],
-        "scale": [0.1, 0, -0.3, -0.2, -0.2, -0.8, -0.3, 0],
-        "network_scale": [-2.2, 0, 0, 0, 0, 0, 2.5, 0],
-        "spread_power": -0.1,
-        "grade_share": 2,
+        "by_task": [[0, 0, 0]] * 5,
+        "intercept_variance": 1,
+        "temper": 1,
+        "network_share": [0, 1],
+        "scale": [0, 0, 0, 0, 0, 0],
+        "network_scale": [0, 1],
+        "spread_power": 0,
+        "grade_share": 1,
     }
 )
-"""Round numbers from which training starts. They come from earlier fits to the benchmark's families."""
+"""Each is 0, 1 or a tenth. A fitted start would tell each fold about the families that it leaves out."""
 SIGNED = (
     "direction",
     "breadth_power",
@@ -57,7 +58,7 @@ SIGNED = (
 TASKS_A_STEP, SCORED_ROWS = 16, 200
 CALIBRATION = 0.5
 """The weight of the log loss, which fits the link, beside the correlation, which fits the order."""
-SHRINKAGE = 1e-3
+SHRINKAGE = 2e-5
 """Draws each parameter towards its start, which holds those that few tasks tell anything about."""
 CURVE_POINTS = 20
 

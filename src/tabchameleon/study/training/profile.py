@@ -20,8 +20,8 @@ from tabchameleon.validation.family import Site
 
 ALL = "all families"
 """The fold that leaves none out."""
-ABLATION_SHARE = 0.15
-"""An ablation goes on from the whole model's fit for this share of its steps, at half its rate."""
+ABLATION_STEPS, ABLATION_RATE = 0.06, 0.15
+"""An ablation goes on from the whole model's fit, with these shares of its steps and of its rate."""
 
 
 class TrainingProfile(Profile):
@@ -40,9 +40,9 @@ class TrainingProfile(Profile):
     """A sentence encoder, for which the matcher is fitted as well."""
     ablations: tuple[str, ...] = ()
     """Variants of the model to score beside it, by their names in `study/training/ablations.py`."""
-    steps: PositiveInt = 300
+    steps: PositiveInt = 800
     """Of Adam, each on 16 episodes."""
-    rate: PositiveFloat = 0.03
+    rate: PositiveFloat = 0.1
     """Adam's first rate, which falls in a straight line."""
     seed: NonNegativeInt = 0
     """Of the order of the episodes."""
@@ -128,9 +128,10 @@ class TrainingProfile(Profile):
         for fold, without in self._folds([family["task"] for family in families]).items():
             matchers.append(matcher := MatcherTraining(*corpus, without, self.encoder))
             whole = ModelTraining(*corpus, matcher, WHOLE, self.steps, self.rate, self.seed, None)
-            units, steps = {WHOLE: whole}, max(1, round(ABLATION_SHARE * self.steps))
+            units, steps = {WHOLE: whole}, max(1, round(ABLATION_STEPS * self.steps))
+            rate = ABLATION_RATE * self.rate
             for name in self.ablations if without else ():
-                units[name] = ModelTraining(*corpus, matcher, name, steps, self.rate / 2, self.seed, whole)
+                units[name] = ModelTraining(*corpus, matcher, name, steps, rate, self.seed, whole)
             cells += [
                 Cell({"method": name, "fold": fold, "seed": self.seed}, unit) for name, unit in units.items()
             ]

@@ -77,6 +77,7 @@ class MatcherTraining(Corpus, Unit):
     """The matcher's weights from all families but `without`, and its maps' scores on those."""
 
     kind = "training_matcher"
+    version = 2
     without: tuple[str, ...]
     encoder: str | None
 
@@ -104,6 +105,7 @@ class ModelTraining(Corpus, Unit):
     """A variant's parameters from the families that its matcher saw, and its scores on the others."""
 
     kind = "training_model"
+    version = 2
     matcher: MatcherTraining
     variant: str
     steps: int

@@ -77,8 +77,9 @@ class CoefficientPrior:
         if site.strength is None:
             return cls(pooled.marginal, wide, wide, strength)
 
+        sloped = (site.kinds == FeatureKind.SLOPE) | (site.kinds == FeatureKind.FLAG)
+        marginal = xp.where(sloped[:, None], p.slope_factor * pooled.marginal, pooled.marginal)
         # A curve gains variance as far as its carried effect stands out from the noise.
-        marginal = p.marginal_share[site.kinds][:, None] * pooled.marginal
         noise = strength * (p.effect_floor + p.effect_variance / (weights + TINY)) * diagonal
         excess = xp.clip(xp.mean(marginal**2, axis=1) - noise, min=0) / diagonal**2
         redundancy = xp.sum(s**2 / diagonal, axis=1) / diagonal + TINY

@@ -12,7 +12,7 @@ from tabchameleon.transfer.matching.context import ANCHORS, SITE_VARIANCE
 from tabchameleon.transfer.matching.source_effects import SourceEffect
 from tabchameleon.transfer.summary import ColumnSummary, Summary
 
-DIRECTION = ("constant", "codes", "flag", "correlations", "coded_correlations", "skew", "coded_skew")
+DIRECTION = ("constant", "codes", "correlations", "skew")
 """What the log odds that the two columns run the same way are linear in, where no word tells."""
 HALF_WEIGHT_ROWS = 50
 """An effect counts half if it rests on this many rows."""
@@ -79,7 +79,6 @@ def _evidence(new: Summary, source: Summary, effects: list[SourceEffect]) -> Arr
     probability = np.array([effect.probability for effect in effects])
     # Near 1 if the conversion keeps the order, near -1 if it reverses it, and 0 if there is none.
     sense = np.array([(a.shares * a.scores) @ e.scores for (a, _), e in zip(pairs, effects, strict=True)])
-    flag = np.array([len(a.values) <= 2 for a, _ in pairs])
     unordered = np.array([not (a.scores.any() and b.scores.any()) for a, b in pairs])
     guessed = np.array([bool(effect.conversion.guessed) for effect in effects])
     worded = np.array([a.has_words and b.has_words for a, b in pairs])
@@ -101,11 +100,8 @@ def _evidence(new: Summary, source: Summary, effects: list[SourceEffect]) -> Arr
     direction = {
         "constant": np.ones(len(effects)),
         "codes": coded,
-        "flag": flag,
         "correlations": correlations,
-        "coded_correlations": coded * correlations,
         "skew": skew,
-        "coded_skew": coded * skew,
     }
     return np.column_stack(
         [

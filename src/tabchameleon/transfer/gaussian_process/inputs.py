@@ -57,6 +57,11 @@ class SiteArrays(AdditiveArrays):
     similarity: float | None  # the network expert's, if there is one
     classes: int  # 0 for a numeric target
 
+    @property
+    def closeness(self) -> float:
+        """From 0 to 1: how far the networks can be expected to know the site."""
+        return float((self.similarity or 0.0) ** 0.5)
+
 
 @dataclass(frozen=True)
 class RowArrays:

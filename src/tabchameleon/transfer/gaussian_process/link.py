@@ -9,33 +9,22 @@ from tabchameleon.transfer.gaussian_process.inputs import SiteArrays
 from tabchameleon.transfer.parameters import Parameters, Tensor
 from tabchameleon.transfer.targets import normal_density
 
-SITUATION = (
-    "constant",
-    "numbers",
-    "many_classes",
-    "no_labels",
-    "size",
-    "similarity",
-    "root_similarity",
-    "network",
-)
-"""What the link's log scales are linear in."""
+SITUATION = ("constant", "numbers", "many_classes", "no_labels", "size", "closeness")
+"""What the log scale of the process is linear in."""
 HALF_SIZE = 20
 """Labelled rows a class at which `size` is a half."""
 LEAST_SPREAD = 0.05
 
 
 def situation(site: SiteArrays, labelled: int) -> Tensor:
-    classes, similarity = max(site.classes, 2), site.similarity or 0.0
+    classes = max(site.classes, 2)
     facts = {
         "constant": 1.0,
         "numbers": float(not site.classes),
         "many_classes": 1 - 2 / classes,
         "no_labels": float(not labelled),
         "size": labelled / (labelled + HALF_SIZE * classes),
-        "similarity": similarity,
-        "root_similarity": similarity**0.5,
-        "network": float(site.similarity is not None),
+        "closeness": site.closeness,
     }
     return array_namespace(site.covariance).asarray(
         [facts[name] for name in SITUATION], dtype=site.covariance.dtype
@@ -50,7 +39,8 @@ def expected_scales(site: SiteArrays, labelled: int, process: Tensor, p: Paramet
     xp, facts = array_namespace(process), situation(site, labelled)
     spread = xp.mean((process - xp.mean(process, axis=0)) ** 2) + LEAST_SPREAD
     steepness = spread ** (p.spread_power * bool(site.classes))
-    return xp.exp(facts @ p.scale) * steepness, xp.exp(facts @ p.network_scale)
+    network = xp.exp(p.network_scale[0] + p.network_scale[1] * site.closeness)
+    return xp.exp(facts @ p.scale) * steepness, network
 
 
 def class_links(shares: Array | None, order: Array | None) -> Array:

@@ -8,10 +8,9 @@ from scipy.spatial.distance import cdist
 
 from tabchameleon.transfer.gaussian_process.coefficients import TINY, CoefficientPrior
 from tabchameleon.transfer.gaussian_process.inputs import LabelledArrays, RowArrays, SiteArrays
-from tabchameleon.transfer.gaussian_process.link import situation
 from tabchameleon.transfer.parameters import Parameters, Tensor
 
-LIKE_SOURCES = (1.0, 1.0, 0.0, 0.0)
+LIKE_SOURCES, CRISP = (1.0, 1.0, 0.0, 0.0), (0.0, 1.0, 0.0, 1.0)
 HALF_RELEVANCE_ROWS = 50
 """With this many labels, their say in the kernel's weights is half of what it can be."""
 
@@ -23,6 +22,7 @@ class Regimes:
     All but the last two fields are [regimes].
     """
 
+    log_odds: Tensor  # before the labels
     like: Tensor  # 1 or 0
     mean: Tensor  # a factor of the coefficients' prior mean
     narrow: Tensor  # factors of their two covariances
@@ -41,9 +41,13 @@ class Regimes:
             + p.by_task[:, 1] * many
             + p.by_task[:, 2] * xp.log(prior.strength)
         )
-        network = (site.similarity is not None) / (1 + xp.exp(-situation(site, rows) @ p.network_share))
-        like = xp.asarray(LIKE_SOURCES, dtype=prior.mean.dtype)
+        against_network = xp.exp(-p.network_share[0] - p.network_share[1] * site.closeness)
+        network = (site.similarity is not None) / (1 + against_network)
+        # A few labels of two classes often separate by chance, which would pass for low noise.
+        by_chance = (site.classes == 2) * p.chance_separation * 100 / rows
+        like, crisp = xp.asarray([LIKE_SOURCES, CRISP], dtype=prior.mean.dtype)
         return cls(
+            log_odds=p.regime_log_odds + crisp * (xp.log(factors[4]) - by_chance),
             like=like,
             mean=like * p.like_mean * (1 - network),
             narrow=like * factors[0],
@@ -126,7 +130,7 @@ class Posterior:
         # The classes' targets add up to nothing, so one of them is no further evidence.
         free = max(outputs - 1, 1)
         misfit = xp.sum(residuals * duals, axis=(1, 2)) * free / outputs
-        log_joint = p.regime_log_odds - p.temper * (misfit + free * xp.linalg.slogdet(grams)[1]) / 2
+        log_joint = regimes.log_odds - p.temper * (misfit + free * xp.linalg.slogdet(grams)[1]) / 2
         odds = xp.exp(log_joint - xp.max(log_joint))
         weights = odds / xp.sum(odds)
 

@@ -127,9 +127,11 @@ class Comparison:
             "joint.as_is": joint.as_is[chosen],
             "base.joint": np.ones(len(self.pairs)),
         }
-        return {
+        features = {
             name + when: verdict * fit for name, verdict in verdicts.items() for when, fit in fits.items()
         }
+        del features["base.joint"], features["base.joint_if_alike"]  # they are base.constant and base.alike
+        return features
 
     def same_header(self) -> Array:
         """[ours, theirs]: if two tables have the very same names, the namesakes whose values are alike.

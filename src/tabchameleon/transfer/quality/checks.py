@@ -1,15 +1,13 @@
 """The checks that follow each fit, for whatever would make its statement of quality false."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
-from tabchameleon.errors import InputError
 from tabchameleon.records import Array
 from tabchameleon.stored.operators.encoder import NamedCells
 from tabchameleon.stored.operators.output import Numbers
-from tabchameleon.tables.columns import OWN_NUMBER, find_label, spell_label
+from tabchameleon.tables.columns import OWN_NUMBER
 from tabchameleon.tables.names import listed, quoted
 from tabchameleon.tables.schema import RawTable
 from tabchameleon.transfer.copies import interpolated, with_copies
@@ -23,7 +21,7 @@ from tabchameleon.transfer.quality.odd_targets import odd_numbers
 from tabchameleon.transfer.quality.unlabelled import spread_of
 from tabchameleon.transfer.rows import even_subset
 from tabchameleon.transfer.site import Labels
-from tabchameleon.transfer.targets import ClassTarget, NumericTarget, Target, spell_classes
+from tabchameleon.transfer.targets import ClassTarget, NumericTarget, Target, positive_class, spell_classes
 
 CHECKED_ROWS, CHECKED_CELLS, LEAST_ROWS = 5000, 500_000, 8
 
@@ -53,16 +51,6 @@ def checked(fitted: Fitted, request: Request, warnings: list[str]) -> Fitted:
     return replace(
         fitted, scorer=scorer, findings=findings, checks=replace(checks, warnings=warnings + found)
     )
-
-
-def positive_class(label: Any, classes: list[str]) -> int:
-    if len(classes) != 2:
-        has = f"has {len(classes)}: {listed(classes)}" if classes else "is a number"
-        raise InputError(
-            f"A positive class is one of two classes, and this target {has}. "
-            "Check the labels, or leave the positive class out."
-        )
-    return find_label(spell_label(label), classes, "a class", "The positive class")
 
 
 def _causes(fitted: Fitted, table: RawTable, labels: Labels, groups: Array | None) -> dict[str, str]:

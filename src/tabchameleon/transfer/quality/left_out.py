@@ -34,7 +34,7 @@ USUAL_SPREAD, USUAL_SITES = 0.25, 2
 HIGHEST = 0.995
 SECOND_RELEASE = {
     "direction": [50, *[0] * (len(DIRECTION) - 1)],
-    "marginal_share": [1] * 7,
+    "slope_factor": 1,
     "variance": [1, 1, 1, 0.03, 0.009, 0.5, 0.5],
     "independent": 0.08 / 0.55,
     "correlated": 0.35 / 0.55,

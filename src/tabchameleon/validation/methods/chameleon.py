@@ -32,7 +32,7 @@ class SupportOnly(Competitor):
     """The estimator without a prior. What `chameleon_plus` gains over it is owed to transfer."""
 
     kind = "support_only"
-    version = 5
+    version = 6
     fit_seconds = 0.1
     settings: TransferSettings = TransferSettings()
 
