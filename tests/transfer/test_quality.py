@@ -163,7 +163,8 @@ def test_the_held_out_scores_know_nothing_of_their_own_label(prior, site):
     X = noise.assign(age=X["age"], smoker=X["smoker"])
     model = ChameleonClassifier(prior).fit(X[:120], y[:120])
     stated = model.performance_.metrics["auc"]
-    assert model.transfer_gain_.used
+    assert model.transfer_gain_.change.low > 0
+    assert model.transfer_gain_.used  # although so much noise makes the site look unlike its sources
     assert covers(stated, roc_auc_score(y[120:], model.predict_proba(X[120:])[:, 1]))
     assert roc_auc_score(y[:120], model.predict_proba(X[:120])[:, 1]) > stated.high
 
@@ -179,7 +180,8 @@ def test_suggested_rows_are_distinct_doubtful_and_not_yet_labelled(prior, many):
     model = ChameleonClassifier(prior).fit(X, None)
     first, sureness = model.suggest(X), model.predict_proba(X).max(axis=1)
     assert len(set(first)) == 20
-    assert sureness[first].mean() < sureness.mean() - 0.05
+    by_chance = sureness.std() / np.sqrt(len(first))
+    assert sureness[first].mean() < sureness.mean() - 1.5 * by_chance
     assert list(model.suggest(X, 5)) == list(first[:5])
     assert sorted(model.suggest(X[:7])) == list(range(7))
     model.fit(X.iloc[first], y[first], X)

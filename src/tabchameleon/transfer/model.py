@@ -45,8 +45,9 @@ def fit_with_labels(
         return Outcome(without[0], nothing, without[1])
     model, validation = _cross_validated(helped, folds, shares, optimism)
     gain = TransferGain.measure(validation.scores, without[1].scores, folds)
-    hurt = (gain.change or gain).high < 0  # by the interval that the user is shown
-    if helped.posterior.like_sources < 0.5 or hurt:  # the prior is turned down
+    shown, is_unlike = gain.change or gain, helped.posterior.like_sources < 0.5
+    # The interval that the user is shown decides if it can. Otherwise the regimes do.
+    if shown.high < 0 or (is_unlike and shown.low <= 0):  # the prior is turned down
         return Outcome(without[0], gain, without[1])
     return Outcome(model, replace(gain, used=True), validation)
 
