@@ -56,7 +56,7 @@ def test_the_posterior_is_the_mixture_of_each_regime_s_conditional_normal(price_
 
 def test_with_every_row_an_anchor_the_approximation_is_exact(price_prior, priced):
     inputs = inputs_of(price_prior, *priced(40, 1))
-    p = replace(P, regime_log_odds=np.array([0, -1e4, -1e4, -1e4]))
+    p = replace(P, unlike_log_odds=np.array(-1e4), crisp_log_odds=np.array(-1e4))
     site, labelled, prior = (
         inputs.arrays,
         inputs.labelled(np.arange(40)),

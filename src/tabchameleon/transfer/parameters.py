@@ -33,9 +33,11 @@ class Parameters:
     decay: Tensor
     breadth_power: Tensor
     linear: Tensor
-    # (9) The regimes, among which the labels choose. The first four are [regimes].
-    regime_log_odds: Tensor
-    regime_wide: Tensor
+    # (9) The regimes, among which the labels choose.
+    unlike_log_odds: Tensor
+    unlike_wide: Tensor
+    crisp_log_odds: Tensor
+    regime_wide: Tensor  # [2]: if the site is noisy, and if it is crisp. So are the next two
     regime_kernel: Tensor
     regime_noise: Tensor
     chance_separation: Tensor

@@ -24,15 +24,11 @@ VARIANTS = {
     "untrained": Variant("The plain numbers from which meta-training starts.", trained=False),
     "no_kernel": Variant("The additive part alone.", {"regime_kernel": {(): NONE}}),
     "no_label_relevance": Variant("The kernel's weights ignore the labels.", {"relevance": {(1,): 0}}),
-    "never_crisp": Variant(
-        "Every site is taken to be noisy.", {"regime_log_odds": {(1,): NEVER, (3,): NEVER}}
-    ),
+    "never_crisp": Variant("Every site is taken to be noisy.", {"crisp_log_odds": {(): NEVER}}),
     "no_chance_separation": Variant(
         "A few labels that separate are taken for low noise.", {"chance_separation": {(): 0}}
     ),
-    "never_unlike": Variant(
-        "Every site is taken to be like its sources.", {"regime_log_odds": {(2,): NEVER, (3,): NEVER}}
-    ),
+    "never_unlike": Variant("Every site is taken to be like its sources.", {"unlike_log_odds": {(): NEVER}}),
     "no_curve_growth": Variant("A curve that stands out gains no variance.", {"curve_growth": {(): 0}}),
     "no_directions": Variant("Matched columns are taken to run the same way.", {"direction": {(0,): -NEVER}}),
     "no_grades": Variant("Ordered classes are treated as unordered.", {"grade_share": {(): 0}}),

@@ -10,7 +10,7 @@ from tabchameleon.transfer.gaussian_process.coefficients import TINY, Coefficien
 from tabchameleon.transfer.gaussian_process.inputs import LabelledArrays, RowArrays, SiteArrays
 from tabchameleon.transfer.parameters import Parameters, Tensor
 
-LIKE_SOURCES, CRISP = (1.0, 1.0, 0.0, 0.0), (0.0, 1.0, 0.0, 1.0)
+LIKE_SOURCES, CRISP = (1, 1, 0, 0), (0, 1, 0, 1)
 HALF_RELEVANCE_ROWS = 50
 """With this many labels, their say in the kernel's weights is half of what it can be."""
 
@@ -19,6 +19,7 @@ HALF_RELEVANCE_ROWS = 50
 class Regimes:
     """(9) Four accounts of a site: like its sources and noisy, like them and crisp, and the same unlike them.
 
+    Like and unlike differ only in the coefficients' prior, so that their odds tell of the sources alone.
     All but the last two fields are [regimes].
     """
 
@@ -45,15 +46,16 @@ class Regimes:
         network = (site.similarity is not None) / (1 + against_network)
         # A few labels of two classes often separate by chance, which would pass for low noise.
         by_chance = (site.classes == 2) * p.chance_separation * 100 / rows
-        like, crisp = xp.asarray([LIKE_SOURCES, CRISP], dtype=prior.mean.dtype)
+        like, crisp = xp.asarray(LIKE_SOURCES, dtype=prior.mean.dtype), xp.asarray(CRISP)
         return cls(
-            log_odds=p.regime_log_odds + crisp * (xp.log(factors[4]) - by_chance),
+            log_odds=(1 - like) * p.unlike_log_odds
+            + crisp * (p.crisp_log_odds + xp.log(factors[4]) - by_chance),
             like=like,
             mean=like * p.like_mean * (1 - network),
             narrow=like * factors[0],
-            wide=p.regime_wide * factors[0],
-            kernel=p.regime_kernel * factors[1],
-            noise=p.regime_noise * factors[3],
+            wide=(p.regime_wide[crisp] + (1 - like) * p.unlike_wide) * factors[0],
+            kernel=p.regime_kernel[crisp] * factors[1],
+            noise=p.regime_noise[crisp] * factors[3],
             decay=p.decay * factors[2],
             network=network,
         )
