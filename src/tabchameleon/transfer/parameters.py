@@ -1,4 +1,4 @@
-"""The model's fitted numbers. The `training` profile writes them, and nothing sets them by hand."""
+"""The model's fitted numbers. The `training` profile writes them."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields

@@ -67,6 +67,8 @@ CURVE_POINTS = 20
 
 Fixed = Mapping[str, Mapping[tuple[int, ...], float]]
 """Parameters that keep a value, by their names and their positions. An empty position stands for all."""
+HELD: Fixed = {"chance_separation": {(): 2}}
+"""Set by judgement. The families hardly tell it, and development draws of `hospitals` need this much."""
 
 
 def meta_train(
@@ -117,7 +119,7 @@ def _unbounded(p: Parameters) -> Parameters:
 
 def _bounded(free: Parameters, fixed: Fixed) -> Parameters:
     p = free.map(lambda name, value: value if name in SIGNED else value.exp())
-    for name, values in fixed.items():
+    for name, values in {**HELD, **fixed}.items():
         held = getattr(p, name).clone()
         for position, value in values.items():
             held[position] = value

@@ -105,7 +105,7 @@ class ModelTraining(Corpus, Unit):
     """A variant's parameters from the families that its matcher saw, and its scores on the others."""
 
     kind = "training_model"
-    version = 3
+    version = 4
     matcher: MatcherTraining
     variant: str
     steps: int
