@@ -60,11 +60,14 @@ def test_a_cross_validated_row_counts_for_less_than_a_new_one(site):
     assert 1.2 * independent < high - low < 1.4 * independent
 
 
-def test_a_rate_that_few_held_out_rows_decide_may_be_all_or_nothing(site):
-    X, y = site(400, 1)
-    rows = np.append(np.flatnonzero(y == "well")[:100], np.flatnonzero(y == "sick")[:25])
-    stated = ChameleonClassifier().fit(X.iloc[rows], y[rows], positive="sick", prevalence=0.1).performance_
-    assert stated.metrics["specificity"].estimate < 1 == stated.metrics["specificity"].high
+@pytest.mark.parametrize("wrong", [1, 3])
+def test_a_rate_that_one_held_out_row_decides_may_be_all_or_nothing(wrong):
+    """The classes lie far apart, but for `wrong` rows of the healthy."""
+    level = np.random.default_rng(0).normal(size=160) + 10 * (np.arange(160) >= 100 - wrong)
+    y = np.repeat(["well", "sick"], [100, 60])
+    stated = ChameleonClassifier().fit(pd.DataFrame({"level": level}), y, positive="sick").performance_
+    assert stated.metrics["specificity"].estimate == pytest.approx(1 - wrong / 100)
+    assert (stated.metrics["specificity"].high == 1) == (wrong == 1)
 
 
 def test_random_labels_are_not_called_predictable(prior, many):
