@@ -26,7 +26,12 @@ def share_of_the_gap():
     return [(means["chameleon"] - means["pad"]) / (means["oracle"] - means["pad"])]
 
 
+def gain_from_missing_codes():
+    return report_table("benchmarks/missing_codes.csv").loc[["mean", "sem"], "0"]
+
+
 SENTENCES = {
+    "unasked gains only # ± #": ("docs/research/training.md", gain_from_missing_codes),
     "paper's by # on average, and by #": (README, errors_from_the_paper),
     "accuracies is # in No-Split and # in Split": (STUDIES, errors_from_the_paper),
     "it closes # of the gap": (STUDIES, share_of_the_gap),

@@ -18,4 +18,12 @@ def test_the_page_on_maps_has_the_published_figures():
     assert (
         f"helped {helped} families, by {full} on average. The first five answers gave {first} there" in page
     )
+    words, encoder = re.findall(
+        r"(\d+) of (\d+) .* 0 wrong", (PUBLISHED / "benchmarks/category_words.txt").read_text()
+    )
+    more = int(encoder[0]) - int(words[0])
+    assert (
+        f"{words[0]} of {words[1]} worded categories, and an encoder guesses {more} more, none wrongly"
+        in page
+    )
     assert f"Over all families the gain was {review.split()[-1]}" in page
