@@ -58,7 +58,7 @@ def leaks(
                 f"order of their labels, the model learns only that order. If it is no measurement, {advice}"
             )
         elif is_real and is_sure and strength >= PERFECT:
-            found[column.name] = f"{name} gives the outcome away: it alone tells every label. {later}"
+            found[column.name] = f"{name} gives the outcome away, for all rows or nearly all. {later}"
         elif is_real and stands_out and strength >= NEARLY:
             what = "separates the classes" if isinstance(target, ClassTarget) else "gives the target"
             found[column.name] = f"{name} alone nearly {what}{', and no source has it' * has_prior}. {later}"
