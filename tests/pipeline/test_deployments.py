@@ -90,6 +90,7 @@ def test_a_deployment_shows_its_stages_and_sends_batches_to_the_pool_of_their_ta
         ]
         assert whole["name"] == "study tiny"
         (summary,) = within(url, "artifacts", whole)
+        assert summary["data"].startswith("Split: logistic has the best mean accuracy")
         assert "| 1 | logistic" in summary["data"]
         assert (
             "Study: tiny" in httpx.get(re.match(r"\[The report\]\((.*?)\)", summary["description"])[1]).text

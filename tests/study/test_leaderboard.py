@@ -66,3 +66,15 @@ def test_a_name_stays_text_in_the_summary():
     rows = rows_of([({"dataset": "x", "method": "a|b <i>\n[c](d)"}, {"accuracy": 0.5})], Ranking())
     line = as_markdown(rows.values(), Ranking()).splitlines()[-1]
     assert line.startswith("| 1 | `a¦b <i> [c](d)` | accuracy | 0.500 |")
+
+
+def test_the_summary_opens_with_the_conclusion_and_marks_yardsticks():
+    scores = {"oracle": 0.9, "pad": 0.5}
+    rows = rows_of([({"dataset": "x", "method": m}, {"accuracy": s}) for m, s in scores.items()], Ranking())
+    plain = (
+        "No-Split: pad gains +0.012 in Spearman's correlation (paired 95% interval -0.1 to 0.2; p < 0.01)."
+    )
+    text = as_markdown(rows.values(), Ranking(), [plain, "# my_net <b>\n[a](b) www.c.org wins"], ["oracle"])
+    assert text.split("\n\n")[:2] == [plain, "`#` `my_net` `<b>` `[a](b)` `www.c.org` wins"]
+    assert "| 1 | oracle (yardstick) |" in text
+    assert "| 2 | pad |" in text

@@ -49,6 +49,7 @@ def test_the_documented_aligner_leads_its_report_with_its_paired_gain(folder):
     )
     gain = means["attention"] - means["chameleon"]
     (sentence,) = conclusion(page)
+    assert workspace.conclusion() == [sentence]
     assert sentence.startswith(
         f"No-Split: attention gains {gain:+.3f} in accuracy over chameleon (paired 95%"
     )

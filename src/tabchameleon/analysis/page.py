@@ -54,8 +54,8 @@ class Page:
         self._conclusion[place:place] = sentences
 
     @property
-    def has_conclusion(self) -> bool:
-        return bool(self._conclusion)
+    def conclusion(self) -> tuple[str, ...]:
+        return tuple(self._conclusion)
 
     def describe(self, methods: Mapping[str, str]) -> None:
         """A line on what each method is. They follow the conclusion."""

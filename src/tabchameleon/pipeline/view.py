@@ -96,9 +96,10 @@ def show_summary(workspace: Workspace) -> None:
     links = [f"[The report]({address})" if address else f"The report is {as_code(page)}"]
     if experiment := Receipt(workspace).read().get("experiment"):
         links.append(f"[The leaderboard in MLflow]({leaderboard_link(experiment)})")
-    tables = as_markdown(leaderboard(workspace), workspace.profile.ranking)
+    yardsticks = [name for name, about in workspace.profile.methods_in_brief().items() if about.yardstick]
+    text = as_markdown(leaderboard(workspace), workspace.profile.ranking, workspace.conclusion(), yardsticks)
     key = re.sub("[^a-z0-9]", "-", f"summary-{workspace.name.lower()}")  # all that Prefect allows
-    create_markdown_artifact(tables, key, " · ".join(links))
+    create_markdown_artifact(text, key, " · ".join(links))
     log(f"The study is done. Its summary is among the artifacts, and its report is {address or page}")
 
 

@@ -20,7 +20,7 @@ def add_opening(page: Page, profile: Profile, results: Sequence[Result]) -> None
     """With no `focus` or `against`, a conclusion that the study's own report has drawn stands alone."""
     about = profile.methods_in_brief()
     page.describe({name: of.line for name, of in about.items()})
-    if page.has_conclusion and not (profile.focus or profile.against):
+    if page.conclusion and not (profile.focus or profile.against):
         return
     contests: dict[tuple[tuple[str, object], ...], list[Result]] = defaultdict(list)
     for result in results:

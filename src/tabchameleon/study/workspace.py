@@ -22,6 +22,7 @@ from tabchameleon.study.store import Store
 from tabchameleon.study.units import Data, Unit
 
 FORMAT = 1
+CONCLUSION = "conclusion.json"
 
 
 @dataclass(frozen=True)
@@ -170,7 +171,7 @@ class Workspace:
         return facts | ({"Data": " ".join(notes)} if notes else {})
 
     def analyse(self) -> None:
-        from tabchameleon.analysis.page import Page, framed
+        from tabchameleon.analysis.page import Page, framed, write_json
         from tabchameleon.study.manifest import add_manifest, manifest
         from tabchameleon.study.opening import add_opening
 
@@ -179,12 +180,18 @@ class Workspace:
 
         def complete(page: Page) -> None:
             add_opening(page, self.profile, results)
+            write_json(self.report / CONCLUSION, page.conclusion)
             data = self.index("download")["data"]
             add_manifest(page, manifest(self.root, self.name, self.profile, data, results))
 
         with framed(complete):
             self.profile.report(self.name, results, index["facts"], self.report)
         print(f"The report is {(self.report / 'index.html').relative_to(self.root)}", file=sys.stderr)
+
+    def conclusion(self) -> list[str]:
+        """The sentences that the report opens with. An earlier release's report has none."""
+        path = self.report / CONCLUSION
+        return list(json.loads(path.read_bytes())) if path.exists() else []
 
     def publish(self) -> Path:
         if not (self.report / "index.html").exists():
