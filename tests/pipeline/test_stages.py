@@ -8,15 +8,17 @@ from prefect.states import Running, Scheduled
 
 from tabchameleon.pipeline import work_pools
 from tabchameleon.study.runner import StudyError
+from tests.support.manual import ROOT
 from tests.support.processes import environment, free_port
 from tests.support.studies import downloaded, run_study
 
-IDLE = """
+LARGE_LIBRARIES = 'print(sorted({"prefect", "mlflow", "torch", "numba", "sklearn"} & sys.modules.keys()))'
+IDLE = f"""
 import sys
 from tabchameleon.pipeline.stages import run_stage
 for stage in ("embed", "split", "task_bank", "pretrain", "meta_train"):
     run_stage(stage)
-print(sorted({"prefect", "mlflow", "torch", "numba", "sklearn"} & sys.modules.keys()))
+{LARGE_LIBRARIES}
 """
 
 
@@ -24,6 +26,17 @@ def test_a_stage_with_nothing_to_do_imports_no_large_library(folder):
     run_study(downloaded(folder, device="cpu", methods=["chameleon"], seeds=[0]))
     watched = environment(folder, PREFECT_API_URL=f"http://127.0.0.1:{free_port()}/api")
     assert subprocess.check_output([sys.executable, "-c", IDLE], env=watched, text=True) == "[]\n"
+
+
+def test_reading_the_shipped_profiles_imports_no_large_library():
+    """Every stage validates them all, whichever is selected."""
+    script = f"""
+import pathlib, sys
+from tabchameleon.study.params import load_profile
+load_profile(pathlib.Path({str(ROOT / "params.yaml")!r}))
+{LARGE_LIBRARIES}
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "[]\n"
 
 
 def test_a_parent_that_gives_up_has_its_running_batches_stopped(monkeypatch):

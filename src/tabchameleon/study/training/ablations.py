@@ -1,9 +1,10 @@
 """The parts of the model that the training study takes out in turn."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from tabchameleon.study.training.meta import Fixed
-
+Fixed = Mapping[str, Mapping[tuple[int, ...], float]]
+"""Parameters that keep a value, by their names and their positions. An empty position stands for all."""
 NONE = 1e-9
 """A variance or a share that stands for 0."""
 NEVER = -1e4

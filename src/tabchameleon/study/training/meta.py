@@ -1,12 +1,13 @@
 """Meta-training: gradient descent on how well the model, given a task's labels, predicts its other rows."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
 import torch
 
 from tabchameleon.records import Array
+from tabchameleon.study.training.ablations import Fixed
 from tabchameleon.study.training.tasks import Task, converted
 from tabchameleon.transfer.parameters import Parameters
 
@@ -65,8 +66,6 @@ SHRINKAGE = 2e-5
 """Draws each parameter towards its start, which holds those that few tasks tell anything about."""
 CURVE_POINTS = 20
 
-Fixed = Mapping[str, Mapping[tuple[int, ...], float]]
-"""Parameters that keep a value, by their names and their positions. An empty position stands for all."""
 HELD: Fixed = {"chance_separation": {(): 2}}
 """Set by judgement. The families hardly tell it, and development draws of `hospitals` need this much."""
 
