@@ -43,8 +43,9 @@ def test_an_encoder_finds_synonyms_in_other_units(installed, prior, many):
     X = np.exp(many[0][list(names)] / 30).rename(columns=names)
     found = with_encoder(prior, "stand-in").fit(X, None).alignment_
     assert list(found.match) == list(names)
+    assert found.confidence.min() > 0.8
     plain = ChameleonClassifier(prior).fit(X, None).alignment_
-    assert found.confidence.min() > 0.8 > plain.confidence[plain.match.notna()].max()
+    assert plain[plain.match.notna() & (plain.confidence > 0.8)].empty
 
 
 def of_jobs(source, site, encoder):
